@@ -1,0 +1,54 @@
+// Direct access to the grid and to other lanes: ompx.h, and the shuffles that reductions use.
+#include "device/state.h"
+
+using namespace slipway;
+using namespace slipway::device;
+
+namespace {
+
+template <class Bits, class T>
+SLIPWAY_INLINE T shuffle_down_as(uint64_t lanes, T value, uint32_t distance, int32_t width) {
+  return __builtin_bit_cast(T, target::shuffle_down(lanes, __builtin_bit_cast(Bits, value), distance, width));
+}
+
+}  // namespace
+
+extern "C" {
+
+int32_t __kmpc_shuffle_int32(int32_t value, int16_t distance, int16_t width) {
+  return shuffle_down_as<uint32_t>(target::active_lanes(), value, distance, width);
+}
+int64_t __kmpc_shuffle_int64(int64_t value, int16_t distance, int16_t width) {
+  return shuffle_down_as<uint64_t>(target::active_lanes(), value, distance, width);
+}
+uint64_t __kmpc_warp_active_thread_mask() { return target::active_lanes(); }
+void __kmpc_syncwarp(uint64_t lanes) { target::sync_lanes(lanes); }
+
+int ompx_thread_id(int axis) { return target::thread_index(axis); }
+int ompx_block_dim(int axis) { return target::block_size(axis); }
+int ompx_block_id(int axis) { return target::block_index(axis); }
+int ompx_grid_dim(int axis) { return target::grid_size(axis); }
+
+void ompx_sync_block(int /*ordering*/) { target::aligned_barrier(); }
+void ompx_sync_block_acq_rel() { target::aligned_barrier(); }
+void ompx_sync_block_divergent(int /*ordering*/) { target::block_barrier(); }
+
+uint64_t ompx_ballot_sync(uint64_t lanes, int vote) { return target::ballot(lanes, vote != 0); }
+int ompx_shfl_down_sync_i(uint64_t lanes, int value, unsigned distance, int width) {
+  return shuffle_down_as<uint32_t>(lanes, value, distance, width);
+}
+float ompx_shfl_down_sync_f(uint64_t lanes, float value, unsigned distance, int width) {
+  return shuffle_down_as<uint32_t>(lanes, value, distance, width);
+}
+long ompx_shfl_down_sync_l(uint64_t lanes, long value, unsigned distance, int width) {
+  return shuffle_down_as<uint64_t>(lanes, value, distance, width);
+}
+double ompx_shfl_down_sync_d(uint64_t lanes, double value, unsigned distance, int width) {
+  return shuffle_down_as<uint64_t>(lanes, value, distance, width);
+}
+
+void* __kmpc_get_dynamic_shared() { return target::dynamic_shared(); }
+void* llvm_omp_target_dynamic_shared_alloc() { return target::dynamic_shared(); }
+void* llvm_omp_get_dynamic_shared() { return target::dynamic_shared(); }
+
+}  // extern "C"

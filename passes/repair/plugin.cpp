@@ -1,0 +1,46 @@
+// The plugin that keeps results right. The wrappers always load it.
+#include "passes/common/plugin.h"
+
+#include "passes/common/kernels.h"
+#include "passes/repair/repairs.h"
+
+namespace slipway::passes {
+namespace {
+
+using namespace llvm;
+
+void before_compiling(Module& module) {
+  if (!is_gpu_module(module)) return mark_strided_sections(module);
+  share_copyprivate_variables(module);
+  share_team_variables(module);
+  protect_shared_locals(module);
+  prepare_kernels(module);
+  drop_vectorisation_demands(module);
+}
+
+// By now most calls through pointers that can be resolved have been.
+void after_compiling(Module& module) {
+  if (is_gpu_module(module)) translate_indirect_calls(module);
+}
+
+// Recursion across files shows only now.
+void before_linking(Module& module) {
+  drop_needless_translations(module);
+  loosen_attributes(module);
+  protect_shared_locals(module);
+}
+
+void register_steps(PassBuilder& builder) {
+  builder.registerPipelineStartEPCallback([](ModulePassManager& passes, OptimizationLevel) { passes.addPass(Step(before_compiling)); });
+  builder.registerOptimizerLastEPCallback(
+      [](ModulePassManager& passes, OptimizationLevel, ThinOrFullLTOPhase) { passes.addPass(Step(after_compiling)); });
+  builder.registerFullLinkTimeOptimizationEarlyEPCallback(
+      [](ModulePassManager& passes, OptimizationLevel) { passes.addPass(Step(before_linking)); });
+}
+
+}  // namespace
+}  // namespace slipway::passes
+
+extern "C" [[gnu::visibility("default")]] llvm::PassPluginLibraryInfo llvmGetPassPluginInfo() {  // NOLINT(*-identifier-naming)
+  return {LLVM_PLUGIN_API_VERSION, "slipway-repair", SLIPWAY_VERSION, slipway::passes::register_steps};
+}

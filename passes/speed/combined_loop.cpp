@@ -1,0 +1,188 @@
+// Clang compiles `teams distribute parallel for` as a loop over chunks that starts a parallel region for each:
+//
+//   distribute_init(&lower, &upper, &stride);
+//   for (each chunk) parallel(body, {lower, upper, captures...});
+//   teams_reduce(...);
+//
+//   body: for_init(...); for (each iteration) {...}; parallel_reduce(...);
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <llvm/Transforms/Utils/Local.h>
+
+#include "passes/speed/static_loop.h"
+#include "passes/speed/transforms.h"
+
+namespace slipway::passes {
+
+using namespace llvm;
+
+namespace {
+
+enum ParallelArgument : std::uint8_t { condition_argument = 2, threads_argument, body_argument = 5, captures_argument = 7, count_argument, strict_argument };
+constexpr unsigned parameters_before_captures = 2;
+// Enough to pay for the reciprocals of a collapsed loop, and few enough that neighbouring rows run together.
+constexpr unsigned iterations_after_setup = 8;
+
+struct CombinedLoop {
+  CallInst& distribute;
+  CallInst& parallel;
+  Function& body;
+  BasicBlock& after_chunks;
+  SmallVector<Value*> captures;
+};
+
+SmallVector<Value*> captures_of(CallInst& parallel) {
+  const DataLayout& layout = parallel.getDataLayout();
+  const Value* array = getUnderlyingObject(parallel.getArgOperand(captures_argument));
+  SmallVector<Value*> captures(constant_argument(parallel, count_argument).value_or(0));
+  for (Instruction& instruction : make_range(parallel.getParent()->begin(), parallel.getIterator())) {
+    auto* store = dyn_cast<StoreInst>(&instruction);
+    if (store == nullptr || getUnderlyingObject(store->getPointerOperand()) != array) continue;
+    APInt offset(layout.getIndexTypeSizeInBits(store->getPointerOperandType()), 0);
+    store->getPointerOperand()->stripAndAccumulateConstantOffsets(layout, offset, true);
+    if (const std::uint64_t index = offset.getZExtValue() / 8; index < captures.size()) captures[index] = store->getValueOperand();
+  }
+  return captures;
+}
+
+std::optional<CombinedLoop> find_combined_loop(Function& kernel) {
+  const auto distributes = calls_in(kernel, "__kmpc_distribute_static_init_");
+  const auto parallels = calls_in(kernel, "__kmpc_parallel_60");
+  if (distributes.size() != 1 || parallels.size() != 1) return {};
+  CallInst& parallel = *parallels.front();
+  auto* body = dyn_cast<Function>(parallel.getArgOperand(body_argument));
+  const DominatorTree dominators(kernel);
+  const LoopInfo loops(dominators);
+  const Loop* chunks = loops.getLoopFor(parallel.getParent());
+  SmallVector<Value*> captures = captures_of(parallel);
+  if (body == nullptr || !body->hasOneUse() || chunks == nullptr || chunks->getParentLoop() != nullptr || chunks->getExitBlock() == nullptr ||
+      is_contained(captures, nullptr) || body->arg_size() != parameters_before_captures + captures.size())
+    return {};
+  // The optimiser merges equal queries within a function, which must not happen across the region's edge.
+  if (constant_argument(parallel, strict_argument) != 0 || !calls_in(kernel, "omp_").empty()) {
+    report_missed(parallel, "the loop keeps its parallel region: its bounds or clauses depend on the OpenMP runtime");
+    return {};
+  }
+  return CombinedLoop{*distributes.front(), parallel, *body, *chunks->getExitBlock(), std::move(captures)};
+}
+
+// If the region's reductions end in variables private to each thread of the teams region, every thread can fold its
+// own result there. The reduction across teams then gathers them all.
+void drop_team_reduction(const CombinedLoop& loop) {
+  const auto reductions = calls_in(loop.body, "__kmpc_nvptx_parallel_reduce_nowait_v2");
+  if (reductions.size() != 1 || calls_in(*loop.parallel.getFunction(), "__kmpc_nvptx_teams_reduce_nowait_v2").size() != 1) return;
+  CallInst& reduction = *reductions.front();
+  const BasicBlock* result = result_block(reduction);
+  if (result == nullptr) return;
+
+  const auto is_private = [&](const Value* object) {
+    if (const auto* parameter = dyn_cast<Argument>(object); parameter != nullptr && parameter->getArgNo() >= parameters_before_captures)
+      object = getUnderlyingObject(loop.captures[parameter->getArgNo() - parameters_before_captures], 0);
+    return isa<AllocaInst, Constant>(object) && !isa<GlobalVariable>(object);
+  };
+  const DominatorTree dominators(loop.body);
+  for (const Instruction& instruction : instructions(loop.body)) {
+    if (!instruction.mayWriteToMemory() || !dominators.dominates(result, instruction.getParent())) continue;
+    for (const Value* operand : instruction.operands()) {
+      SmallVector<const Value*> objects;
+      if (operand->getType()->isPointerTy()) getUnderlyingObjects(operand, objects, nullptr, 0);
+      if (!all_of(objects, is_private)) return report_missed(reduction, "the team reduces on its own: the result is not private to the team");
+    }
+  }
+  report(reduction, "each thread keeps its own partial result until the reduction across teams");
+  reduction.replaceAllUsesWith(ConstantInt::get(reduction.getType(), 1));
+  reduction.eraseFromParent();
+}
+
+bool reads_has_last(const CallInst& init) {
+  const Value* flag = getUnderlyingObject(init.getArgOperand(has_last_argument));
+  return any_of(instructions(*init.getFunction()), [&](const Instruction& instruction) {
+    return isa<LoadInst>(instruction) && getUnderlyingObject(instruction.getOperand(0)) == flag;
+  });
+}
+
+// Replaces both schedules by one. Returns where the body now says whether the thread ran the last iteration.
+Value* stride_over_grid(const CombinedLoop& loop, CallInst& init, StaticLoop inner) {
+  Function& kernel = *loop.parallel.getFunction();
+  const bool reduces = !calls_in(kernel, "__kmpc_nvptx_teams_reduce_nowait_v2").empty();
+  const bool in_tiles = !reduces && inner.divides_index();
+  if (in_tiles) kernel.addFnAttr(iterations_attribute, std::to_string(iterations_after_setup));
+
+  Type* type = inner.index_type();
+  IRBuilder<> builder(&loop.body.getEntryBlock().front());
+  Value* steps = builder.CreateAlloca(ArrayType::get(type, 4));
+  builder.SetInsertPoint(&init);
+  steps = builder.CreateAddrSpaceCast(steps, builder.getPtrTy());
+  Value* iterations = builder.CreateAdd(builder.CreateLoad(type, init.getArgOperand(upper_argument)), ConstantInt::get(type, 1));
+  builder.CreateCall(runtime_function(*kernel.getParent(), "__slipway_loop_steps_" + std::to_string(type->getIntegerBitWidth()),
+                                      builder.getVoidTy(), {type, builder.getInt32Ty(), builder.getPtrTy()}),
+                     {iterations, builder.getInt32(in_tiles), steps});
+  std::array<Value*, 4> fields{};
+  for (unsigned index = 0; index < fields.size(); ++index) fields.at(index) = builder.CreateLoad(type, builder.CreateConstGEP1_32(type, steps, index));
+  const auto [first, step, count, has_last] = fields;
+  inner.make_counted(first, step, count, reduces);
+  Value* flag = builder.CreateTrunc(has_last, builder.getInt32Ty());
+  builder.CreateStore(flag, init.getArgOperand(has_last_argument));
+  init.eraseFromParent();
+
+  // Every team now has one chunk: the whole loop.
+  BasicBlock* tail = loop.parallel.getParent()->splitBasicBlock(loop.parallel.getNextNode());
+  cast<BranchInst>(tail->getSinglePredecessor()->getTerminator())->setSuccessor(0, &loop.after_chunks);
+  report(loop.distribute, "distribute and parallel for became one loop over the whole grid");
+  return flag;
+}
+
+// Calls the body directly, so that it is optimised with the kernel.
+CallInst* call_body(const CombinedLoop& loop) {
+  Module& module = *loop.parallel.getModule();
+  IRBuilder<> builder(&loop.parallel.getFunction()->getEntryBlock().front());
+  Type* int32 = builder.getInt32Ty();
+  Value* thread = builder.CreateAlloca(int32);
+  builder.SetInsertPoint(&loop.parallel);
+  builder.CreateStore(builder.getInt32(0), thread);
+  CallInst* is_member = builder.CreateCall(runtime_function(module, "__slipway_enter_combined_loop", int32, {int32, int32}),
+                                           {loop.parallel.getArgOperand(condition_argument), loop.parallel.getArgOperand(threads_argument)});
+  is_member->setConvergent();
+  builder.SetInsertPoint(SplitBlockAndInsertIfThen(builder.CreateIsNotNull(is_member), &loop.parallel, false));
+  builder.SetCurrentDebugLocation(loop.parallel.getDebugLoc());
+  SmallVector<Value*> arguments(parameters_before_captures, builder.CreateAddrSpaceCast(thread, builder.getPtrTy()));
+  for (Value* capture : loop.captures) arguments.push_back(builder.CreateBitOrPointerCast(capture, loop.body.getArg(arguments.size())->getType()));
+  CallInst* call = builder.CreateCall(&loop.body, arguments);
+  builder.SetInsertPoint(&loop.parallel);
+  builder.CreateCall(runtime_function(module, "__slipway_leave_combined_loop", builder.getVoidTy(), {}));
+  loop.parallel.eraseFromParent();
+  return call;
+}
+
+}  // namespace
+
+void fuse_combined_loop(Function& kernel) {
+  const auto loop = find_combined_loop(kernel);
+  if (!loop) return;
+  flatten(loop->body);
+  drop_team_reduction(*loop);
+
+  const auto inits = calls_in(loop->body, "__kmpc_for_static_init_");
+  const auto inner = inits.size() == 1 && has_default_chunk(loop->distribute) ? StaticLoop::match(*inits.front()) : std::nullopt;
+  if (!inner) report_missed(loop->distribute, "the loop keeps the schedule that the program states");
+  const WeakTrackingVH has_last = inner ? stride_over_grid(*loop, *inits.front(), *inner) : nullptr;
+  if (inner && reads_has_last(loop->distribute)) {
+    // The body's first parameter points to a number that nothing needs. It carries the flag back.
+    IRBuilder<>(cast<Instruction>(has_last)->getNextNode()).CreateStore(has_last, loop->body.getArg(0));
+    CallInst* call = call_body(*loop);
+    IRBuilder<> builder(call->getNextNode());
+    builder.CreateStore(builder.CreateLoad(builder.getInt32Ty(), call->getArgOperand(0)), loop->distribute.getArgOperand(has_last_argument));
+  } else {
+    call_body(*loop);
+  }
+  loop->body.removeParamAttr(0, Attribute::NoAlias);
+  loop->body.removeParamAttr(1, Attribute::NoAlias);
+  if (inner) loop->distribute.eraseFromParent();
+  removeUnreachableBlocks(kernel);
+  flatten(kernel);
+}
+
+}  // namespace slipway::passes

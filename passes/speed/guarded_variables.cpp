@@ -1,0 +1,98 @@
+// Clang passes a parallel region every variable by reference. So in a kernel made SPMD, loop counters, bounds and
+// pointers all live in shared memory, where thread 0 stores what every thread has just worked out:
+//
+//   if (thread == 0) *variable = value;
+//   barrier;
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/PatternMatch.h>
+#include <llvm/IR/ReplaceConstant.h>
+
+#include "passes/speed/transforms.h"
+
+namespace slipway::passes {
+
+using namespace llvm;
+
+namespace {
+
+constexpr StringLiteral guarded_mark = "slipway.guarded";
+
+bool is_guarded(const BasicBlock& block) {
+  using namespace PatternMatch;
+  const BasicBlock* guard = block.getSinglePredecessor();
+  Value* thread = nullptr;
+  BasicBlock* first = nullptr;
+  BasicBlock* others = nullptr;
+  return guard != nullptr &&
+         match(guard->getTerminator(), m_Br(m_SpecificICmp(ICmpInst::ICMP_EQ, m_Value(thread), m_Zero()), first, others)) && first == &block &&
+         callee_name(*thread) == "__kmpc_get_hardware_thread_id_in_block";
+}
+
+// Fails if the variable's address is used for anything but whole loads and stores.
+bool collect_accesses(Value& pointer, SmallVectorImpl<Instruction*>& accesses) {
+  for (User* user : pointer.users()) {
+    if (isa<AddrSpaceCastOperator>(user) && collect_accesses(*user, accesses)) continue;
+    const auto* store = dyn_cast<StoreInst>(user);
+    if (!isa<LoadInst>(user) && (store == nullptr || store->getValueOperand() == &pointer)) return false;
+    accesses.push_back(cast<Instruction>(user));
+  }
+  return true;
+}
+
+// Where every thread can make the store instead, or null.
+Instruction* place_for_all(StoreInst& store, const DominatorTree& dominators) {
+  BasicBlock* guard = store.getParent()->getSinglePredecessor();
+  if (!store.hasMetadata(guarded_mark) || guard == nullptr || guard->getSingleSuccessor() != nullptr) return nullptr;
+  auto* value = dyn_cast<Instruction>(store.getValueOperand());
+  if (value != nullptr && value->getParent() == store.getParent() && isa<CastInst>(value) && dominators.dominates(value->getOperand(0), guard->getTerminator()))
+    value->moveBefore(guard->getTerminator()->getIterator());
+  return dominators.dominates(store.getValueOperand(), guard->getTerminator()) ? guard->getTerminator() : nullptr;
+}
+
+void privatise(GlobalVariable& variable) {
+  SmallVector<Instruction*> accesses;
+  variable.removeDeadConstantUsers();
+  if (!collect_accesses(variable, accesses) || accesses.empty()) return;
+  Function& kernel = *accesses.front()->getFunction();
+  const DominatorTree dominators(kernel);
+  const auto is_convertible = [&](Instruction* access) {
+    auto* store = dyn_cast<StoreInst>(access);
+    return access->getFunction() == &kernel && !access->isAtomic() && !access->isVolatile() && (store == nullptr || place_for_all(*store, dominators) != nullptr);
+  };
+  if (!kernel.hasKernelCallingConv() || !all_of(accesses, is_convertible)) return;
+
+  AllocaInst* own = IRBuilder<>(&kernel.getEntryBlock().front()).CreateAlloca(variable.getValueType());
+  own->setAlignment(variable.getAlign().valueOrOne());
+  // Stores keep their order, since each goes to the end of its guard's block.
+  for (Instruction& instruction : make_early_inc_range(instructions(kernel))) {
+    if (!is_contained(accesses, &instruction)) continue;
+    instruction.setOperand(instruction.getNumOperands() - 1, own);
+    if (auto* store = dyn_cast<StoreInst>(&instruction); store != nullptr && store->hasMetadata(guarded_mark)) {
+      store->moveBefore(place_for_all(*store, dominators)->getIterator());
+      store->setMetadata(guarded_mark, nullptr);
+    }
+  }
+}
+
+}  // namespace
+
+// Before inlining, the kernel's own body is its sequential code.
+void mark_guarded_stores(Module& module) {
+  for (Function* kernel : kernels_of(module)) {
+    const auto environment = Environment::of(*kernel);
+    if (!environment || environment->mode() != protocol::ExecutionMode::converted) continue;
+    for (BasicBlock& block : make_filter_range(*kernel, is_guarded))
+      // A load in the same block could read the variable before a store that is about to move above it.
+      for (Instruction& instruction : make_range(block.begin(), find_if(block, [](const Instruction& other) { return other.mayReadFromMemory(); })))
+        if (isa<StoreInst>(instruction)) instruction.setMetadata(guarded_mark, MDNode::get(module.getContext(), {}));
+  }
+}
+
+void privatise_guarded_variables(Module& module) {
+  for (GlobalVariable& variable : module.globals())
+    if (variable.getAddressSpace() == shared_address_space && variable.hasLocalLinkage() && variable.getName().contains("_shared")) privatise(variable);
+}
+
+}  // namespace slipway::passes

@@ -1,0 +1,120 @@
+// Small steps that the other transforms build on.
+#include <llvm/Analysis/AssumptionCache.h>
+#include <llvm/Analysis/InstructionSimplify.h>
+#include <llvm/Analysis/OptimizationRemarkEmitter.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/PatternMatch.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+#include <llvm/Transforms/Utils/PromoteMemToReg.h>
+
+#include "passes/speed/transforms.h"
+
+namespace slipway::passes {
+
+using namespace llvm;
+
+namespace {
+
+constexpr const char* remark_name = "slipway";
+
+// AMD code reaches each local through a cast to an ordinary pointer, which hides plain loads and stores.
+void look_through_casts(AllocaInst& variable) {
+  for (User* user : make_early_inc_range(variable.users())) {
+    auto* cast = dyn_cast<AddrSpaceCastInst>(user);
+    if (cast == nullptr) continue;
+    for (Use& use : make_early_inc_range(cast->uses()))
+      if (getLoadStorePointerOperand(use.getUser()) == cast && use.getOperandNo() + 1 == use.getUser()->getNumOperands()) use.set(&variable);
+    if (cast->use_empty()) cast->eraseFromParent();
+  }
+}
+
+}  // namespace
+
+void promote_variables(Function& function) {
+  DominatorTree dominators(function);
+  for (;;) {
+    SmallVector<AllocaInst*> variables;
+    for (Instruction& instruction : function.getEntryBlock())
+      if (auto* variable = dyn_cast<AllocaInst>(&instruction)) variables.push_back(variable);
+    for (AllocaInst* variable : variables) look_through_casts(*variable);
+    erase_if(variables, [](const AllocaInst* variable) { return !isAllocaPromotable(variable); });
+    if (variables.empty()) return;
+    PromoteMemToReg(variables, dominators);
+  }
+}
+
+void report(const Instruction& place, StringRef text) {
+  place.getContext().diagnose(OptimizationRemark(remark_name, "Transformed", &place) << text);
+}
+
+void report_missed(const Instruction& place, StringRef text) {
+  place.getContext().diagnose(OptimizationRemarkMissed(remark_name, "LeftAlone", &place) << text);
+}
+
+void flatten(Function& function) {
+  for (bool has_inlined = true; has_inlined;) {
+    has_inlined = false;
+    for (CallInst* call : calls_in(function, "")) {
+      Function& callee = *call->getCalledFunction();
+      const bool is_outlined = callee.getName().contains("_omp_outlined") || callee.getName().ends_with("_debug__");
+      InlineFunctionInfo inlining;
+      if (!is_outlined || !callee.hasLocalLinkage() || !callee.hasOneUse() || !InlineFunction(*call, inlining).isSuccess()) continue;
+      callee.eraseFromParent();
+      has_inlined = true;
+    }
+  }
+  promote_variables(function);
+  for (Instruction& instruction : make_early_inc_range(instructions(function)))
+    if (Value* simpler = isa<BinaryOperator, CastInst>(instruction) ? simplifyInstruction(&instruction, function.getDataLayout()) : nullptr) {
+      instruction.replaceAllUsesWith(simpler);
+      instruction.eraseFromParent();
+    }
+}
+
+// A stated limit of 128 looks the same here, but the host passes it to every launch.
+void lift_thread_limit(Environment environment) {
+  constexpr unsigned clang_default = 128;
+  if (environment.max_threads() == clang_default) environment.set_max_threads(loop_team_threads);
+}
+
+// In a kernel, a construct's context is known, so most of its general form folds away, and the kernel can become SPMD
+// whatever other kernels do. That is worth more than a noinline attribute, which changes no result.
+void inline_functions_with_constructs(Module& module) {
+  constexpr unsigned most_added_instructions = 5000;
+  const SetVector<Function*> recursive = recursive_functions(module);
+  for (bool has_inlined = true; std::exchange(has_inlined, false);)
+    for (Function& function : module) {
+      if (function.hasOptNone() || recursive.contains(&function) || function.getName().starts_with("__kmpc_") ||
+          (calls_in(function, "__kmpc_parallel_").empty() && calls_in(function, "__kmpc_for_static_init").empty()))
+        continue;
+      const auto calls = calls_to(module, function.getName());
+      if (calls.size() > 1 && (calls.size() - 1) * function.getInstructionCount() > most_added_instructions) continue;
+      for (CallInst* call : calls) {
+        InlineFunctionInfo inlining;
+        has_inlined |= !function.getName().contains("_omp_outlined") && !call->getFunction()->hasOptNone() && InlineFunction(*call, inlining).isSuccess();
+      }
+    }
+}
+
+// Given a bound, ptxas spends registers as if one block were all that had to fit. Any kernel can run 256 threads.
+void drop_needless_launch_bounds(Module& module) {
+  for (Function* kernel : kernels_of(module)) {
+    auto environment = Environment::of(*kernel);
+    if (!environment || environment->max_threads() <= 0) continue;
+    const unsigned spare = environment->mode() == protocol::ExecutionMode::generic ? lane_count(module) : 0;
+    environment->set_max_threads(environment->max_threads(), spare);
+    if (environment->max_threads() + spare <= loop_team_threads) kernel->removeFnAttr("nvvm.maxntid");
+  }
+}
+
+BasicBlock* result_block(CallInst& reduction) {
+  using namespace PatternMatch;
+  BasicBlock* winner = nullptr;
+  BasicBlock* others = nullptr;
+  const bool matches = match(reduction.getParent()->getTerminator(),
+                             m_Br(m_SpecificICmp(ICmpInst::ICMP_EQ, m_Specific(&reduction), m_One()), winner, others));
+  return matches && winner->getSinglePredecessor() != nullptr ? winner : nullptr;
+}
+
+}  // namespace slipway::passes

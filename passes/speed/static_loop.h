@@ -1,0 +1,46 @@
+// The loop that Clang builds around __kmpc_for_static_init for chunks of one iteration.
+#pragma once
+
+#include <llvm/IR/Instructions.h>
+
+#include <optional>
+
+namespace slipway::passes {
+
+// The arguments that the `for` and `distribute` forms share.
+enum StaticInitArgument : std::uint8_t {
+  schedule_argument = 2,
+  has_last_argument,
+  lower_argument,
+  upper_argument,
+  stride_argument,
+  step_argument,
+  chunk_argument,
+};
+inline constexpr std::int64_t static_chunked = 33;
+inline constexpr std::int64_t distribute_chunked = 91;
+inline constexpr std::int64_t distribute_blocks = 92;
+
+// Whether the chunk of a distribute loop is the one that Clang picks in an SPMD kernel when none is stated.
+bool has_default_chunk(const llvm::CallInst& distribute);
+
+//   init(&lower, &upper, &stride);
+//   for (index = lower; index <= bound; index += stride) body;
+class StaticLoop {
+ public:
+  static std::optional<StaticLoop> match(llvm::CallInst& init);
+
+  [[nodiscard]] llvm::Type* index_type() const { return index_->getType(); }
+  // Whether the body divides a 64-bit value made from the index, as `collapse` does.
+  [[nodiscard]] bool divides_index() const;
+  // Makes the loop run `count` times, from `first` in steps of `step`. Its end then cannot overflow.
+  void make_counted(llvm::Value* first, llvm::Value* step, llvm::Value* count, bool may_unroll);
+
+ private:
+  StaticLoop(llvm::PHINode& index, llvm::BinaryOperator& increment) : index_(&index), increment_(&increment) {}
+
+  llvm::PHINode* index_;
+  llvm::BinaryOperator* increment_;
+};
+
+}  // namespace slipway::passes

@@ -1,0 +1,67 @@
+// The transforms that make kernels faster. Each matches what Clang emits for a construct, and leaves the rest alone.
+#pragma once
+
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/Module.h>
+#include <llvm/IR/PassManager.h>
+
+#include "passes/common/kernels.h"
+
+namespace slipway::passes {
+
+// What compiling finds out about a kernel, kept as function attributes until the link.
+inline constexpr llvm::StringLiteral inline_results_attribute = "slipway-inline-results";
+inline constexpr llvm::StringLiteral winner_signals_attribute = "slipway-winner-signals";
+inline constexpr llvm::StringLiteral iterations_attribute = "slipway-iterations-per-thread";
+inline constexpr llvm::StringLiteral threads_are_teams_attribute = "slipway-threads-are-teams";
+
+// Up to this size of team, a kernel may use as many registers as it likes.
+inline constexpr unsigned loop_team_threads = 256;
+
+// For -Rpass=slipway and -Rpass-missed=slipway.
+void report(const llvm::Instruction& place, llvm::StringRef text);
+void report_missed(const llvm::Instruction& place, llvm::StringRef text);
+
+// Compile time, before Clang's optimiser blurs what the program stated and what it left to default.
+
+void promote_variables(llvm::Function& function);
+// Inlines the outlined regions that `function` calls directly, and promotes its variables.
+void flatten(llvm::Function& function);
+void lift_thread_limit(Environment environment);
+// `distribute parallel for` in an SPMD kernel: no fork, no barrier, one reduction, and one loop over the grid.
+void fuse_combined_loop(llvm::Function& kernel);
+// `teams distribute` with no parallel region inside: each thread is a team.
+void spread_teams_over_threads(llvm::Function& kernel, Environment environment);
+// Gives the loops of `for` with a default schedule a trip count, so that they can be unrolled.
+void count_worksharing_loops(llvm::Module& module);
+// Passes whole values between warps, where Clang passes four bytes for every two barriers.
+void widen_warp_gathers(llvm::Module& module);
+// Lets the thread that ends a reduction across teams take scalars from, and give them to, the host directly.
+void hand_results_to_host(llvm::Function& kernel);
+
+// The block that a reduction's winner enters to fold its result into the program's variables, or null.
+llvm::BasicBlock* result_block(llvm::CallInst& reduction);
+
+// Link time, with the device runtime in the module.
+
+void inline_functions_with_constructs(llvm::Module& module);
+void drop_needless_launch_bounds(llvm::Module& module);
+// Keeps the runtime's state and shared locals visible as calls until the steps below have dealt with them.
+void hold_back_runtime_calls(llvm::Module& module);
+// In a kernel made SPMD, marks the stores that sequential code leaves to thread 0. After inlining, variables that only
+// such stores write get a copy in each thread instead of shared memory.
+void mark_guarded_stores(llvm::Module& module);
+void privatise_guarded_variables(llvm::Module& module);
+void note_kernel_features(llvm::Module& module);
+// Moves a kernel's slots into local variables, unless a function that it calls needs them too.
+void promote_slots(llvm::Module& module);
+// Moves shared locals that stay with their thread onto its stack, and measures the rest.
+void settle_shared_locals(llvm::Module& module);
+// Writes each kernel's traits, and lets the slots that remain be inlined.
+void publish_traits(llvm::Module& module);
+// Keeps the small private arrays of a reduction in registers, though their index is not constant.
+void registerise_small_arrays(llvm::Module& module);
+// Replaces 64-bit divisions in loops by multiplications, where the divisor does not change.
+void speed_up_divisions(llvm::Module& module);
+
+}  // namespace slipway::passes

@@ -1,0 +1,127 @@
+// What is known about one kernel before it runs, and what a launch hands to it.
+#pragma once
+
+#include <stdint.h>
+
+namespace slipway::protocol {
+
+enum class ExecutionMode : uint8_t {
+  bare = 0,       // ompx_bare: no runtime.
+  generic = 1,    // A main thread runs sequential code and wakes workers.
+  spmd = 2,       // Every thread runs the whole kernel.
+  converted = 3,  // Written as generic; the optimiser made it SPMD and guards its side effects.
+};
+
+// The start of Clang's `<kernel>_kernel_environment`, which is the same in every supported version.
+struct KernelEnvironment {
+  uint8_t uses_runtime_state_machine;
+  uint8_t may_nest_parallelism;
+  ExecutionMode mode;
+  int32_t min_threads;
+  int32_t max_threads;
+  int32_t min_teams;
+  int32_t max_teams;
+  int32_t reduction_record_bytes;
+};
+inline constexpr char kernel_environment_suffix[] = "_kernel_environment";
+
+// The device runtime's state is one 8-byte value for each slot and thread. Slots sit at the top of dynamic
+// shared memory, unless the pass plugin moves them into registers. A kernel is given slots up to the last one
+// that it keeps there, so the most used come first.
+//
+//   | the user's dynamic shared memory | shared stack | slot n-1 | ... | slot 0 |
+enum class Slot : uint32_t {
+  context,
+  last_iteration_flag,
+  shared_stack,
+  launch,
+  loop_lower,
+  loop_upper,
+  schedule,
+  allocator,
+};
+inline constexpr uint32_t slot_count = 8;
+inline constexpr uint32_t shared_alignment = 16;
+constexpr uint32_t slot_area_bytes(uint32_t slots, uint32_t threads) {
+  return (slots * threads * 8 + shared_alignment - 1) / shared_alignment * shared_alignment;
+}
+
+// Pinned memory in which a kernel tells the host that it has finished, which is quicker than hearing it from the
+// driver. The host clears the flags that it will wait for.
+struct Mailbox {
+  static constexpr uint32_t count = 64;  // Number 0 stands for none.
+  static constexpr uint32_t most_flags = 128;
+  static constexpr uint32_t most_results = 8;
+
+  uint32_t flags[most_flags];
+  uint64_t results[most_results];
+};
+
+// Who sets a flag, once all that it answers for has finished.
+enum class Completion : uint32_t {
+  unsignalled,   // The kernel prints, and only the driver's own wait passes that on.
+  by_each_warp,  // In a generic kernel, by each team's main thread.
+  by_winner,     // The thread that ends the reduction across teams.
+};
+
+// The pass plugin's findings, stored as `<kernel>_slipway_traits`. The defaults hold for any kernel.
+struct KernelTraits {
+  static constexpr uint32_t unknown_bytes = UINT32_MAX;
+
+  uint32_t slots_in_memory = slot_count;
+  uint32_t shared_local_bytes = unknown_bytes;  // The most that one thread holds from __kmpc_alloc_shared.
+  uint32_t may_allocate = 1;                    // Calls malloc, other than for shared locals.
+  uint32_t may_recurse = 1;
+  uint32_t iterations_per_thread = 1;  // More if a thread has work to do before its first.
+  uint32_t has_parallel_region = 1;
+  uint32_t threads_are_teams = 0;  // The region has no parallelism but its teams, so each thread can be one.
+  Completion completion = Completion::unsignalled;
+  // Bit n: parameter n points to a scalar that the kernel only folds a reduction's result into. The host may pass
+  // all such scalars by value instead, and then finds the results in the mailbox.
+  uint64_t inline_results = 0;
+};
+inline constexpr char kernel_traits_suffix[] = "_slipway_traits";
+
+// Added to the schedule of a distribute loop in a kernel whose threads are teams.
+inline constexpr int32_t each_thread_is_a_team = 1 << 16;
+
+// Clang's loops all step by one. This step says that the loop counts its rounds, so its index may overflow.
+inline constexpr int32_t step_of_counted_loop = 0;
+
+// Set in the lane number given to a reduction's shuffle callback when every lane of the warp makes the call.
+inline constexpr int16_t lane_of_whole_warp = 2;
+
+// The value of a kernel's launch-environment parameter. It holds everything that differs between launches,
+// so that a launch uploads nothing.
+//
+// Reduction scratch grows both ways from its address: arrival counters downwards, records upwards. Counters
+// are zero between launches.
+class LaunchWord {
+ public:
+  static constexpr uint32_t stack_unit = 64;
+
+  constexpr explicit LaunchWord(uint64_t bits) : bits_(bits) {}
+  // The scratch address is a multiple of 256, and like every GPU address is below 2^49.
+  constexpr LaunchWord(uint64_t scratch, uint32_t slots, uint32_t shared_stack_bytes)
+      : bits_(scratch << 15 | slots << 12 | shared_stack_bytes / stack_unit) {}
+  [[nodiscard]] constexpr LaunchWord with_mailbox(uint32_t number, bool has_inline_results) const {
+    return LaunchWord(bits_ | number << 17 | uint32_t{has_inline_results} << 16);
+  }
+
+  [[nodiscard]] constexpr uint64_t bits() const { return bits_; }
+  [[nodiscard]] constexpr uint64_t reduction_scratch() const { return bits_ >> 23 << 8; }
+  [[nodiscard]] constexpr uint32_t mailbox() const { return bits_ >> 17 & 0x3f; }
+  [[nodiscard]] constexpr bool has_inline_results() const { return (bits_ >> 16 & 1) != 0; }
+  [[nodiscard]] constexpr uint32_t slots() const { return bits_ >> 12 & 0xf; }
+  [[nodiscard]] constexpr uint32_t shared_stack_bytes() const { return (bits_ & 0xfff) * stack_unit; }
+
+ private:
+  uint64_t bits_;
+};
+
+// In a cross-team reduction each thread of the last team to arrive folds at most this many records. More teams
+// make a tree, which needs fewer than one counter for every eight teams, and one for each level.
+inline constexpr uint32_t records_per_folding_thread = 16;
+constexpr uint64_t reduction_counter_bytes(uint64_t teams) { return (teams / 8 + 16) * sizeof(uint32_t); }
+
+}  // namespace slipway::protocol

@@ -1,0 +1,57 @@
+# What the virtual GPU shares with the core library.
+add_library(slipway_base STATIC
+  backends/image_format.cpp
+  backends/thread_queue.cpp
+  support/cores.cpp
+  support/error.cpp
+  support/fmt.cpp
+  support/settings.cpp
+  support/sizes.cpp)
+target_link_libraries(slipway_base PUBLIC slipway_libraries)
+
+# Everything below the C interface. Unit tests link it directly.
+add_library(slipway_core STATIC
+  backends/cpu/device.cpp
+  backends/cuda/device.cpp
+  backends/cuda/driver.cpp
+  backends/cuda/exit_order.cpp
+  backends/cuda/module.cpp
+  backends/cuda/queue.cpp
+  backends/discovery.cpp
+  constructs/data.cpp
+  constructs/device.cpp
+  constructs/explain.cpp
+  constructs/plan.cpp
+  constructs/routines.cpp
+  constructs/target.cpp
+  launch/grid.cpp
+  launch/image.cpp
+  launch/launcher.cpp
+  launch/services.cpp
+  mapping/map_list.cpp
+  mapping/table.cpp
+  memory/copy_crew.cpp
+  memory/pool.cpp
+  memory/transfers.cpp
+  observe/events.cpp
+  observe/log.cpp)
+find_library(SLIPWAY_FFI libffi_pic.a REQUIRED)
+target_link_libraries(slipway_core PUBLIC slipway_base PRIVATE ${SLIPWAY_FFI})
+
+# Clang links programs with -lomptarget, so that is the file's name.
+add_library(omptarget SHARED
+  abi/clang.cpp
+  abi/directives.cpp
+  abi/interop.cpp
+  abi/queries.cpp
+  abi/routines.cpp
+  abi/runtime.cpp)
+target_link_libraries(omptarget PRIVATE slipway_core)
+# The library has threads and process state, so dlclose must leave it loaded.
+target_link_options(omptarget PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/abi/exports.map
+                                      LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
+set_target_properties(omptarget PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/abi/exports.map)
+
+if(NOT SLIPWAY_HOST_ONLY)
+  add_subdirectory(backends/virtual)
+endif()

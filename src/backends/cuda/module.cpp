@@ -1,0 +1,136 @@
+#include "backends/cuda/module.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "backends/image_format.h"
+#include "protocol/image.h"
+
+namespace slipway::cuda {
+namespace {
+
+// LLVM turns each constructor into a global `__init_array_object_<name>_<priority>` that holds its address. The
+// kernel `nvptx$device$init` calls an array of them, which the host must build. Destructors are alike, but their
+// kernel walks the array backwards.
+unsigned priority_of(std::string_view symbol) {
+  const std::string_view digits = symbol.substr(symbol.rfind('_') + 1);
+  unsigned priority = 0;
+  std::from_chars(digits.begin(), digits.end(), priority);
+  return priority;
+}
+
+class Module final : public backend::Module {
+ public:
+  Module(BoundDriver cuda, const backend::DeviceInfo& device, ModuleHandle handle,
+         std::vector<std::string_view> symbols)
+      : cuda_(cuda), device_(device), handle_(handle, {cuda}), symbols_(std::move(symbols)) {}
+  ~Module() override {
+    for (const DeviceAddress array : function_arrays_) cuda_->free(array);
+  }
+
+  Result<std::unique_ptr<backend::Kernel>> kernel(const std::string& name) override {
+    Function function = nullptr;
+    if (const Code code = cuda_->find_function(&function, handle_.get(), name.c_str()); code != Code::success)
+      return cuda_->describe(code, "load the kernel " + name);
+    return std::make_unique<Kernel>(cuda_, function, device_);
+  }
+
+  std::optional<backend::Global> global(const std::string& name) override {
+    backend::Global found{};
+    if (cuda_->find_global(&found.address, &found.bytes, handle_.get(), name.c_str()) != Code::success) return {};
+    return found;
+  }
+
+  Result<std::unique_ptr<backend::Kernel>> lifetime_kernel(backend::LifetimeStep step) override {
+    const std::string word = step == backend::LifetimeStep::construct ? "init" : "fini";
+    const std::string prefix = fmt::format("__{}_array_object_", word);
+    std::vector<std::string_view> pointers;
+    std::ranges::copy_if(symbols_, std::back_inserter(pointers),
+                         [&](std::string_view symbol) { return symbol.starts_with(prefix); });
+    if (pointers.empty()) return nullptr;
+    // Names are in the image's own order, so their addresses break ties.
+    std::ranges::sort(pointers, {}, [](std::string_view name) { return std::pair(priority_of(name), name.data()); });
+    pointers.insert(step == backend::LifetimeStep::construct ? pointers.begin() : pointers.end(),
+                    protocol::prologue_symbol);
+    if (auto built = build_function_array(word, pointers); !built) return built.error();
+    return kernel("nvptx$device$" + word);
+  }
+
+ private:
+  Status build_function_array(const std::string& word, std::span<const std::string_view> pointers) {
+    constexpr std::string_view action = "list the image's constructors and destructors";
+    DeviceAddress start{};
+    if (auto made = cuda_->check(cuda_->allocate(&start, pointers.size() * sizeof start), action); !made) return made;
+    function_arrays_.push_back(start);
+
+    Code code = Code::success;
+    const auto address_of = [&](std::string_view name) {
+      return global(std::string(name)).value_or(backend::Global{}).address;
+    };
+    const auto copy_pointer = [&](DeviceAddress to, DeviceAddress from) {
+      if (code == Code::success) code = cuda_->copy_now(to, from, sizeof from);
+    };
+    DeviceAddress end = start;
+    for (const std::string_view pointer : pointers) {
+      copy_pointer(end, address_of(pointer));
+      end = end + sizeof end;
+    }
+    copy_pointer(address_of(fmt::format("__{}_array_start", word)), as_device_address(&start));
+    copy_pointer(address_of(fmt::format("__{}_array_end", word)), as_device_address(&end));
+    // These copies use the default stream, which our queues do not follow.
+    return cuda_->check(code == Code::success ? cuda_->wait_for_stream(nullptr) : code, action);
+  }
+
+  BoundDriver cuda_;
+  const backend::DeviceInfo& device_;
+  OwnedModule handle_;
+  std::vector<std::string_view> symbols_;
+  std::vector<DeviceAddress> function_arrays_;
+};
+
+}  // namespace
+
+Kernel::Kernel(BoundDriver cuda, Function function, const backend::DeviceInfo& device)
+    : cuda_(cuda), function_(function), multiprocessors_(device.multiprocessors) {
+  const auto attribute = [&](FunctionAttribute which) {
+    int value = 0;
+    cuda->function_attribute(&value, which, function);
+    return static_cast<std::uint32_t>(value);
+  };
+  info_ = {.lanes = 32,
+           .max_threads = std::max(attribute(FunctionAttribute::max_threads), 1U),
+           .registers = attribute(FunctionAttribute::registers),
+           .static_shared_bytes = attribute(FunctionAttribute::static_shared_bytes),
+           .frame_bytes = attribute(FunctionAttribute::local_bytes)};
+  // This only permits launches above 48 KB. Each launch still takes just what it asks for.
+  cuda->set_function_attribute(function, FunctionAttribute::max_dynamic_shared_bytes,
+                               static_cast<int>(device.shared_bytes_per_team - info_.static_shared_bytes));
+}
+
+std::uint32_t Kernel::resident_teams(std::uint32_t threads, std::uint32_t dynamic_shared) const {
+  int teams = 1;
+  cuda_->occupancy(&teams, function_, static_cast<int>(threads), dynamic_shared);
+  return std::max(teams, 1) * multiprocessors_;
+}
+
+Result<std::unique_ptr<backend::Module>> load_module(BoundDriver cuda, const backend::DeviceInfo& device,
+                                                     backend::Image image) {
+  auto symbols = backend::elf_symbol_names(image);
+  if (!symbols) return symbols.error();
+  ModuleHandle handle = nullptr;
+  const Code code = cuda->load_module(&handle, image.data());
+  if (code == Code::success) return std::make_unique<Module>(cuda, device, handle, std::move(*symbols));
+
+  Error error = cuda->describe(code, "load the program's device image");
+  if (code == Code::invalid_image || code == Code::no_binary_for_gpu) {
+    int version = 0;
+    cuda->driver_version(&version);
+    error.remedy = fmt::format("the driver supports CUDA {}.{}; update it, or rebuild with a toolkit no newer than that",
+                               version / 1000, version % 1000 / 10);
+  }
+  return error;
+}
+
+}  // namespace slipway::cuda

@@ -1,0 +1,121 @@
+#include "backends/cuda/queue.h"
+
+#include <absl/container/inlined_vector.h>
+
+#include <chrono>
+#include <thread>
+
+#include "backends/cuda/module.h"
+
+namespace slipway::cuda {
+namespace {
+
+// Spins while a sleep would show in the wait's length, then sleeps for a small share of the time so far.
+template <class Query>
+Code poll(Query query) {
+  using Clock = std::chrono::steady_clock;
+  constexpr auto longest_spin = std::chrono::milliseconds(10);
+  constexpr int sleep_share = 200;
+  const auto start = Clock::now();
+  for (;;) {
+    if (const Code code = query(); code != Code::not_ready) return code;
+    if (const auto waited = Clock::now() - start; waited > longest_spin)
+      std::this_thread::sleep_for(std::min<Clock::duration>(waited / sleep_share, longest_spin));
+  }
+}
+
+Copy3DSide describe(const backend::BoxSide& side) {
+  return {.address = as_device_address(side.start), .pitch = side.row_pitch, .height = side.rows_per_plane};
+}
+
+class Queue final : public backend::Queue {
+ public:
+  Queue(BoundDriver cuda, Stream stream) : cuda_(cuda), stream_(stream, {cuda}) {}
+
+  void upload(DeviceAddress to, const void* from, std::size_t bytes) override {
+    enqueue("copy to the device", &Driver::upload, to, from, bytes, stream_.get());
+  }
+  void download(void* to, DeviceAddress from, std::size_t bytes) override {
+    enqueue("copy from the device", &Driver::download, to, from, bytes, stream_.get());
+  }
+  void copy(DeviceAddress to, DeviceAddress from, std::size_t bytes) override {
+    enqueue("copy between device addresses", &Driver::copy, to, from, bytes, stream_.get());
+  }
+  void copy_box(const backend::BoxCopy& box) override {
+    const Copy3D copy{describe(box.from), describe(box.to), box.row_bytes, box.rows, box.planes};
+    enqueue("copy a rectangle", &Driver::copy_3d, &copy, stream_.get());
+  }
+  void fill(DeviceAddress to, std::uint8_t value, std::size_t bytes) override {
+    enqueue("fill device memory", &Driver::fill, to, value, bytes, stream_.get());
+  }
+
+  void launch(const backend::Kernel& kernel, const backend::Grid& grid,
+              std::span<const std::uint64_t> parameters) override {
+    parameter_addresses_.clear();
+    for (const std::uint64_t& parameter : parameters) parameter_addresses_.push_back(as_host_address(&parameter));
+    enqueue("launch the kernel", &Driver::launch, static_cast<const Kernel&>(kernel).function(), grid.teams[0],
+            grid.teams[1], grid.teams[2], grid.threads[0], grid.threads[1], grid.threads[2],
+            grid.dynamic_shared_bytes, stream_.get(), parameter_addresses_.data(), nullptr);
+  }
+
+  void set_mark(std::size_t mark) override {
+    if (!marks_.at(mark)) {
+      Event event = nullptr;
+      enqueue("create an event", &Driver::create_event, &event, event_without_timing);
+      marks_.at(mark) = OwnedEvent(event, {cuda_});
+    }
+    enqueue("record an event", &Driver::record_event, marks_.at(mark).get(), stream_.get());
+  }
+  Status wait_for_mark(std::size_t mark) override { return await(&Driver::query_event, marks_.at(mark).get()); }
+
+  Status wait() override {
+    if (!std::exchange(has_work_, false)) return status_;
+    (void)await(&Driver::query_stream, stream_.get());
+    // Only a blocking wait makes the driver print what kernels have written.
+    if (status_) note("wait for the device", cuda_->wait_for_stream(stream_.get()));
+    return status_;
+  }
+  void note_finished() override { has_work_ = false; }
+  bool is_idle() override { return !status_ || cuda_->query_stream(stream_.get()) != Code::not_ready; }
+
+  void* hand_out() override {
+    has_work_ = true;
+    return stream_.get();
+  }
+
+ private:
+  template <class Function, class... Arguments>
+  void enqueue(std::string_view action, Function Driver::* function, Arguments... arguments) {
+    has_work_ = true;
+    if (status_) note(action, (cuda_.operator->()->*function)(arguments...));
+  }
+
+  template <class Handle>
+  Status await(Code (*Driver::*query)(Handle), Handle handle) {
+    const auto ask = cuda_.operator->()->*query;
+    if (status_) note("wait for the device", poll([&] { return ask(handle); }));
+    return status_;
+  }
+
+  void note(std::string_view action, Code code) {
+    if (code != Code::success) status_ = cuda_->describe(code, action);
+  }
+
+  BoundDriver cuda_;
+  OwnedStream stream_;
+  std::array<OwnedEvent, mark_count> marks_;
+  absl::InlinedVector<void*, 32> parameter_addresses_;
+  Status status_;
+  bool has_work_ = false;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<backend::Queue>> create_queue(BoundDriver cuda) {
+  Stream stream = nullptr;
+  if (const Code code = cuda->create_stream(&stream, stream_non_blocking); code != Code::success)
+    return cuda->describe(code, "create a stream");
+  return std::make_unique<Queue>(cuda, stream);
+}
+
+}  // namespace slipway::cuda

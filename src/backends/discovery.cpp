@@ -1,0 +1,54 @@
+#include "backends/discovery.h"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "backends/cpu/device.h"
+#include "backends/cuda/device.h"
+#include "backends/virtual/entry.h"
+
+namespace slipway::backend {
+namespace {
+
+// The virtual GPU needs LLVM, so it is a library of its own, next to this one.
+Result<Devices> find_virtual_devices(const Settings& settings) {
+  if (settings.virtual_devices == 0) return Error{Errc::no_device, "SLIPWAY_VIRTUAL_DEVICES is 0", "unset it"};
+  Dl_info self;
+  dladdr(reinterpret_cast<void*>(&find_virtual_devices), &self);
+  const auto path = std::filesystem::path(self.dli_fname).replace_filename(virtual_gpu::library_name);
+  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* entry = library != nullptr ? dlsym(library, virtual_gpu::entry_name) : nullptr;
+  if (entry == nullptr)
+    return Error{Errc::unusable_device, fmt::format("the virtual GPU could not be loaded: {}", dlerror()),
+                 "it needs LLVM's shared library, which Debian has in libllvm22"};
+  Devices devices;
+  reinterpret_cast<virtual_gpu::Entry>(entry)(settings, devices);
+  return devices;
+}
+
+}  // namespace
+
+Result<Devices> find_devices(ImageKind kind, const Settings& settings) {
+  switch (kind) {
+    case ImageKind::cubin: {
+      const auto driver = cuda::open_driver();
+      if (!driver) return driver.error();
+      return cuda::find_devices(*driver);
+    }
+    case ImageKind::bitcode:
+      return find_virtual_devices(settings);
+    case ImageKind::host:
+      return cpu::find_devices();
+    case ImageKind::amd:
+      return Error{Errc::unusable_device, "the code was built for an AMD GPU, and Slipway has no AMD back end",
+                   "rebuild with --offload-arch=virtual64 to run AMD code on the virtual GPU"};
+    case ImageKind::unknown:
+      break;
+  }
+  return Error{Errc::bad_image, "the program's device image is damaged, or of a kind that Slipway does not know",
+               "rebuild the program"};
+}
+
+}  // namespace slipway::backend

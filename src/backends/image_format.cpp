@@ -1,0 +1,104 @@
+#include "backends/image_format.h"
+
+#include <elf.h>
+#include <fmt/format.h>
+
+#include <cstring>
+#include <optional>
+
+namespace slipway::backend {
+namespace {
+
+std::optional<Image> slice(Image image, std::uint64_t offset, std::uint64_t bytes) {
+  if (offset > image.size() || bytes > image.size() - offset) return {};
+  return image.subspan(offset, bytes);
+}
+
+template <class T>
+std::optional<T> read(Image image, std::uint64_t offset) {
+  const auto bytes = slice(image, offset, sizeof(T));
+  if (!bytes) return {};
+  T value;
+  std::memcpy(&value, bytes->data(), sizeof(T));
+  return value;
+}
+
+std::string_view as_text(Image bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
+
+// CUDA 13 moved the chip's number from the first byte of the flags to the second, and changed the ABI version.
+ImageFormat identify_cubin(const Elf64_Ehdr& header) {
+  constexpr unsigned first_wide_abi = 8;
+  if (header.e_ident[EI_ABIVERSION] >= first_wide_abi)
+    return {ImageKind::cubin, header.e_flags >> 8 & 0xff, (header.e_flags & 0x8) != 0};
+  return {ImageKind::cubin, header.e_flags & 0xff, (header.e_flags & 0x800) != 0};
+}
+
+bool add_symbol_names(Image symbols, std::string_view strings, std::vector<std::string_view>& names) {
+  for (std::size_t at = 0; const auto symbol = read<Elf64_Sym>(symbols, at); at += sizeof(Elf64_Sym)) {
+    const std::size_t end = strings.find('\0', symbol->st_name);
+    if (end == std::string_view::npos) return false;
+    names.push_back(strings.substr(symbol->st_name, end - symbol->st_name));
+  }
+  return true;
+}
+
+}  // namespace
+
+std::string ImageFormat::architecture() const {
+  switch (kind) {
+    case ImageKind::cubin:
+      return fmt::format("sm_{}{}", sm, exact_only ? "a" : "");
+    case ImageKind::bitcode:
+      return "virtual";
+    case ImageKind::host:
+      return "cpu";
+    case ImageKind::amd:
+      return "an AMD GPU";
+    case ImageKind::unknown:
+      break;
+  }
+  return "an unknown or damaged target";
+}
+
+ImageFormat identify(Image image) {
+  if (as_text(image).starts_with("BC\xc0\xde")) return {ImageKind::bitcode};
+  const auto header = read<Elf64_Ehdr>(image, 0);
+  if (!header || !as_text(image).starts_with(ELFMAG)) return {};
+  switch (header->e_machine) {
+    case EM_CUDA:
+      return identify_cubin(*header);
+    case EM_X86_64:
+      return {ImageKind::host};
+    case EM_AMDGPU:
+      return {ImageKind::amd};
+    default:
+      return {};
+  }
+}
+
+std::optional<Image> first_of_kind(std::span<const Image> images, ImageKind kind) {
+  for (const Image image : images)
+    if (identify(image).kind == kind) return image;
+  return {};
+}
+
+Result<std::vector<std::string_view>> elf_symbol_names(Image image) {
+  const Error damaged{Errc::bad_image, "the program's device image is damaged", "rebuild the program"};
+  const auto header = read<Elf64_Ehdr>(image, 0);
+  if (!header) return damaged;
+  const auto table = slice(image, header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr));
+  if (!table || !slice(image, header->e_phoff, header->e_phnum * sizeof(Elf64_Phdr))) return damaged;
+
+  std::vector<std::string_view> names;
+  for (std::size_t at = 0; const auto section = read<Elf64_Shdr>(*table, at); at += sizeof(Elf64_Shdr)) {
+    const auto contents = slice(image, section->sh_offset, section->sh_size);
+    if (section->sh_type == SHT_PROGBITS && !contents) return damaged;
+    if (section->sh_type != SHT_SYMTAB) continue;
+    const auto linked = read<Elf64_Shdr>(*table, section->sh_link * sizeof(Elf64_Shdr));
+    const auto strings = linked ? slice(image, linked->sh_offset, linked->sh_size) : std::nullopt;
+    if (!contents || !strings || !add_symbol_names(*contents, as_text(*strings), names)) return damaged;
+  }
+  return names;
+}
+
+}  // namespace slipway::backend

@@ -1,0 +1,30 @@
+// Tells from an image's header what it was built for.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "backends/backend.h"
+
+namespace slipway::backend {
+
+enum class ImageKind : std::uint8_t { cubin, bitcode, host, amd, unknown };
+
+struct ImageFormat {
+  ImageKind kind = ImageKind::unknown;
+  unsigned sm = 0;          // For a cubin: 90 for sm_90.
+  bool exact_only = false;  // For a cubin: it uses features of that one chip, as sm_90a does.
+
+  // As --offload-arch spells it, as far as the header tells.
+  [[nodiscard]] std::string architecture() const;
+};
+
+ImageFormat identify(Image image);
+std::optional<Image> first_of_kind(std::span<const Image> images, ImageKind kind);
+
+// Fails if the image is cut short or its tables point outside it. The names point into the image.
+Result<std::vector<std::string_view>> elf_symbol_names(Image image);
+
+}  // namespace slipway::backend

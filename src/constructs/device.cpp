@@ -1,0 +1,176 @@
+#include "constructs/device.h"
+
+#include <fmt/format.h>
+
+namespace slipway::constructs {
+namespace {
+
+using backend::MemoryKind;
+
+// Other CUDA libraries and other MPI ranks cannot ask us for memory, so the pool keeps only this share of a card.
+constexpr std::size_t idle_share = 32;
+
+memory::PoolLimits limits_for(MemoryKind kind, const backend::DeviceInfo& info, const Settings& settings) {
+  const std::size_t largest = info.checks_accesses ? 0 : settings.largest_pooled_bytes.value_or(SIZE_MAX);
+  switch (kind) {
+    case MemoryKind::device:
+      return {largest, info.memory_bytes / idle_share, 8 * mib};
+    case MemoryKind::pinned:
+      return {largest, 256 * mib, 512 * kib};
+    case MemoryKind::managed:
+      break;
+  }
+  return {0, 0, 0};  // A managed page that holds two objects would bounce between host and device.
+}
+
+std::uint64_t next_serial() {
+  static std::atomic<std::uint64_t> last = 0;
+  return ++last;
+}
+
+}  // namespace
+
+Device::Device(std::unique_ptr<backend::Device> backend, int number, Process process)
+    : backend_(std::move(backend)),
+      number_(number),
+      process_(process),
+      pools_{{{*backend_, MemoryKind::device, limits_for(MemoryKind::device, info(), process.settings)},
+              {*backend_, MemoryKind::pinned, limits_for(MemoryKind::pinned, info(), process.settings)},
+              {*backend_, MemoryKind::managed, limits_for(MemoryKind::managed, info(), process.settings)}}},
+      services_(*backend_, number, pool(), pool(MemoryKind::pinned), process.settings, process.events),
+      serial_(next_serial()) {}
+
+Status Device::start() {
+  if (auto started = backend_->start(); !started) return started;
+  process_.events.emit(&observe::Listener::device_started, number_, std::string_view(info().name));
+  return services_.start();
+}
+
+Status Device::load(const std::shared_ptr<launch::Program>& program, const launch::Surroundings& surroundings) {
+  if (surroundings.shares_host_memory && !table_.shares_host_memory()) {
+    backend_->share_host_memory();
+    table_.share_host_memory();
+  }
+  if (const std::shared_lock lock(images_mutex_); images_.contains(program.get())) return {};
+  std::shared_ptr<launch::Image> image;
+  {
+    const std::scoped_lock lock(program->mutex);
+    const auto bytes = backend_->choose(program->images);
+    if (!bytes) return {};
+    image = std::make_shared<launch::Image>(services_, program, std::vector(bytes->begin(), bytes->end()));
+  }
+
+  const auto lane = lease_lane();
+  if (!lane) return lane.error();
+  if (auto loaded = image->load((*lane)->queue(), surroundings); !loaded) return services_.explain(loaded.error());
+  process_.events.emit(&observe::Listener::image_loaded, number_, static_cast<const void*>(image->bytes().data()),
+                       image->bytes().size());
+  const std::scoped_lock lock(program->mutex);
+  return program->is_registered ? publish(image) : Status{};
+}
+
+// The loader gives one host address to an inline variable or function that several libraries define. The first
+// library's counterpart is the one that is mapped or launched.
+Status Device::publish(const std::shared_ptr<launch::Image>& image) {
+  for (const auto& [symbol, device] : image->counterparts()) {
+    const std::size_t bytes = symbol.kind == launch::Symbol::Kind::indirect_function ? 1 : symbol.bytes;
+    if (bytes == 0) continue;
+    const auto in_the_way = table_.add_permanent(symbol.host, bytes, device, mapping::Lifetime::image, symbol.name.c_str());
+    if (in_the_way && in_the_way->lifetime != mapping::Lifetime::image)
+      return Error{Errc::bad_mapping, fmt::format("the declare-target variable {} was mapped before its library was loaded", symbol.name)};
+  }
+  const std::unique_lock lock(images_mutex_);
+  images_.emplace(&image->program(), image);
+  for (launch::Kernel& kernel : image->kernels()) kernels_.emplace(kernel.symbol.host, &kernel);
+  return {};
+}
+
+Status Device::unload(const launch::Program& program) {
+  std::shared_ptr<launch::Image> image;
+  {
+    const std::unique_lock lock(images_mutex_);
+    auto entry = images_.extract(&program);
+    if (entry.empty()) return {};
+    image = std::move(entry.mapped());
+    for (const launch::Kernel& kernel : image->kernels())
+      if (const auto found = kernels_.find(kernel.symbol.host); found != kernels_.end() && found->second == &kernel)
+        kernels_.erase(found);
+    for (const auto& [other, heir] : images_)
+      for (launch::Kernel& kernel : heir->kernels()) kernels_.emplace(kernel.symbol.host, &kernel);
+  }
+  for (const auto& [symbol, device] : image->counterparts())
+    if (const auto mapped = table_.locate(symbol.host); mapped && mapped->device == device)
+      table_.remove_permanent(symbol.host, mapping::Lifetime::image);
+
+  const auto lane = lease_lane();
+  if (!lane) return lane.error();
+  const Status destroyed = image->run_destructors((*lane)->queue());
+  return destroyed ? destroyed : services_.explain(destroyed.error());
+}
+
+launch::Kernel* Device::find_kernel(const void* region) const {
+  const std::shared_lock lock(images_mutex_);
+  const auto found = kernels_.find(region);
+  return found != kernels_.end() ? found->second : nullptr;
+}
+
+std::shared_ptr<const backend::Kernel> Device::copy_kernel() const {
+  const std::shared_lock lock(images_mutex_);
+  if (images_.empty() || !info().is_gpu) return nullptr;
+  const auto& image = images_.begin()->second;
+  return {image, image->copy_kernel()};
+}
+
+Result<LaneLease> Device::lease_lane() {
+  thread_local std::pair<std::uint64_t, Lane*> last_used;
+  if (last_used.first == serial_ && last_used.second->try_claim()) return LaneLease(last_used.second);
+
+  Lane* lane = claim_idle_lane();
+  if (lane == nullptr) {
+    auto queue = backend_->create_queue();
+    if (!queue) return queue.error();
+    const std::scoped_lock lock(lanes_mutex_);
+    const memory::TransferResources resources{*backend_, pool(MemoryKind::pinned), process_.crew};
+    lane = lanes_.emplace_back(std::make_unique<Lane>(lanes_.size(), std::move(*queue), resources, services_)).get();
+    lane->try_claim();
+  }
+  last_used = {serial_, lane};
+  return LaneLease(lane);
+}
+
+Lane* Device::claim_idle_lane() {
+  const std::scoped_lock lock(lanes_mutex_);
+  const auto idle = std::ranges::find_if(lanes_, &Lane::try_claim);
+  return idle != lanes_.end() ? idle->get() : nullptr;
+}
+
+Result<DeviceAddress> Device::allocate(MemoryKind kind, std::size_t bytes) {
+  auto block = pool(kind).allocate(bytes);
+  if (!block) return block.error();
+  mark_used();
+  const DeviceAddress address = block->address();
+  const std::scoped_lock lock(allocations_mutex_);
+  allocations_.emplace(address, std::pair(kind, std::move(*block)));
+  return address;
+}
+
+Status Device::free(MemoryKind kind, DeviceAddress address) {
+  memory::Block block;  // Freed after the lock is released.
+  const std::scoped_lock lock(allocations_mutex_);
+  const auto found = allocations_.find(address);
+  if (found == allocations_.end() || found->second.first != kind)
+    return Error{Errc::bad_argument,
+                 fmt::format("{:#x} is not a live allocation of this kind on device {}", bits(address), number_),
+                 "free each pointer once, on the device that allocated it, with the routine that matches the allocation"};
+  block = std::move(found->second.second);
+  allocations_.erase(found);
+  return {};
+}
+
+void Device::release_idle_memory() {
+  std::vector<LaneLease> idle;
+  while (Lane* lane = claim_idle_lane()) idle.emplace_back(lane)->release_memory();
+  for (memory::Pool& each : pools_) each.trim();
+}
+
+}  // namespace slipway::constructs

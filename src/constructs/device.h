@@ -1,0 +1,84 @@
+// One OpenMP device: a back end's device with its data environment, images, pools and queues.
+#pragma once
+
+#include <shared_mutex>
+#include <unordered_map>
+
+#include "constructs/explain.h"
+#include "constructs/lane.h"
+#include "launch/image.h"
+#include "mapping/table.h"
+#include "observe/events.h"
+
+namespace slipway::constructs {
+
+// What all devices of the process share.
+struct Process {
+  const Settings& settings;
+  observe::Events& events;
+  memory::CopyCrew& crew;
+};
+
+class Device {
+ public:
+  Device(std::unique_ptr<backend::Device> backend, int number, Process process);
+
+  // Called once, before everything else.
+  Status start();
+
+  // Does nothing for a program that is loaded already, or has no image for this device. One thread at a time.
+  Status load(const std::shared_ptr<launch::Program>& program, const launch::Surroundings& surroundings);
+  Status unload(const launch::Program& program);
+  [[nodiscard]] launch::Kernel* find_kernel(const void* region) const;
+  // Null if no image has one.
+  [[nodiscard]] std::shared_ptr<const backend::Kernel> copy_kernel() const;
+
+  // The calling thread's own lane if that is free, so that threads share nothing here.
+  Result<LaneLease> lease_lane();
+
+  Result<DeviceAddress> allocate(backend::MemoryKind kind, std::size_t bytes);
+  Status free(backend::MemoryKind kind, DeviceAddress address);
+  // Gives back all memory that the program does not hold.
+  void release_idle_memory();
+
+  // From the first construct or allocation on, the host's copy of the program's data may be stale.
+  [[nodiscard]] bool has_been_used() const { return used_.load(std::memory_order_relaxed); }
+  void mark_used() {
+    if (!has_been_used()) used_ = true;
+  }
+
+  [[nodiscard]] int number() const { return number_; }
+  [[nodiscard]] const backend::DeviceInfo& info() const { return backend_->info(); }
+  [[nodiscard]] backend::Device& backend() const { return *backend_; }
+  [[nodiscard]] const Process& process() const { return process_; }
+  memory::Pool& pool(backend::MemoryKind kind = backend::MemoryKind::device) { return pools_.at(static_cast<std::size_t>(kind)); }
+  launch::Services& services() { return services_; }
+  mapping::Table& table() { return table_; }
+  DepartedMappings& departed() { return departed_; }
+
+ private:
+  Status publish(const std::shared_ptr<launch::Image>& image);
+  Lane* claim_idle_lane();
+
+  std::unique_ptr<backend::Device> backend_;
+  const int number_;
+  const Process process_;
+  std::array<memory::Pool, 3> pools_;
+  launch::Services services_;
+  mapping::Table table_;
+  DepartedMappings departed_;
+  std::atomic<bool> used_ = false;
+
+  mutable std::shared_mutex images_mutex_;
+  std::unordered_map<const launch::Program*, std::shared_ptr<launch::Image>> images_;
+  std::unordered_map<const void*, launch::Kernel*> kernels_;
+
+  std::mutex allocations_mutex_;
+  std::unordered_map<DeviceAddress, std::pair<backend::MemoryKind, memory::Block>> allocations_;
+
+  std::mutex lanes_mutex_;
+  std::vector<std::unique_ptr<Lane>> lanes_;
+  const std::uint64_t serial_;  // Unlike an address, never reused by a later device.
+};
+
+}  // namespace slipway::constructs

@@ -1,0 +1,144 @@
+#include "constructs/routines.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "constructs/plan.h"
+
+namespace slipway::constructs {
+namespace {
+
+using observe::Direction;
+
+template <class Work>
+Status on_lane(Device& device, const observe::Construct& routine, Work work) {
+  auto lane = device.lease_lane();
+  if (!lane) return lane.error();
+  Plan plan(device, std::move(*lane), routine);
+  work(plan);
+  const Status done = plan.wait();
+  return done ? done : plan.explain(done.error());
+}
+
+Direction direction_of(Location to, Location from) {
+  if (to.device != nullptr && from.device != nullptr) return Direction::between_devices;
+  return to.device != nullptr ? Direction::to_device : Direction::to_host;
+}
+
+// Devices of different back ends cannot address each other's memory.
+bool needs_host_stop(Location to, Location from) {
+  if (to.device == nullptr || from.device == nullptr) return false;
+  const backend::Device& target = to.device->backend();
+  const backend::Device& source = from.device->backend();
+  return typeid(target) != typeid(source);
+}
+
+Status copy_through_host(Location to, Location from, std::size_t bytes, const observe::Construct& routine) {
+  std::vector<std::byte> buffer(std::min(bytes, 64 * mib));
+  for (std::size_t at = 0; at < bytes; at += buffer.size()) {
+    const std::size_t step = std::min(buffer.size(), bytes - at);
+    const Location stop{nullptr, buffer.data()};
+    if (auto got = copy_memory(stop, {from.device, from.address + at}, step, routine); !got) return got;
+    if (auto put = copy_memory({to.device, to.address + at}, stop, step, routine); !put) return put;
+  }
+  return {};
+}
+
+bool fits(const RectangleSide& side, std::span<const std::size_t> volume) {
+  for (std::size_t axis = 0; axis < volume.size(); ++axis)
+    if (side.offsets[axis] > side.dimensions[axis] || volume[axis] > side.dimensions[axis] - side.offsets[axis]) return false;
+  return true;
+}
+
+// Calls visit(to, from) with the start of each block that the innermost `inner` axes span.
+template <class Visit>
+void for_each_block(const RectangleSide& to, const RectangleSide& from, std::span<const std::size_t> volume,
+                    std::size_t element_bytes, std::size_t inner, Visit visit) {
+  std::vector<std::size_t> index(volume.size());
+  const auto start_of = [&](const RectangleSide& side) {
+    std::size_t element = 0;
+    for (std::size_t axis = 0; axis < volume.size(); ++axis) element = element * side.dimensions[axis] + side.offsets[axis] + index[axis];
+    return side.array.address + element * element_bytes;
+  };
+  for (std::size_t axis = 1; axis > 0;) {
+    visit(start_of(to), start_of(from));
+    for (axis = volume.size() - inner; axis > 0 && ++index[axis - 1] == volume[axis - 1]; --axis) index[axis - 1] = 0;
+  }
+}
+
+}  // namespace
+
+Status copy_memory(Location to, Location from, std::size_t bytes, const observe::Construct& routine) {
+  if (needs_host_stop(to, from)) return copy_through_host(to, from, bytes, routine);
+  Device* device = to.device != nullptr ? to.device : from.device;
+  if (device == nullptr) {
+    std::memmove(to.address, from.address, bytes);
+    return {};
+  }
+  return on_lane(*device, routine, [&](Plan& plan) {
+    const Direction direction = direction_of(to, from);
+    plan.emit(&observe::Listener::copy, observe::CopyEvent{direction, to.address, from.address, bytes});
+    if (direction == Direction::between_devices)
+      plan.lane().queue().copy(as_device_address(to.address), as_device_address(from.address), bytes);
+    else if (direction == Direction::to_device)
+      plan.work().uploads.push_back({from.address, as_device_address(to.address), bytes});
+    else
+      plan.work().downloads.push_back({to.address, as_device_address(from.address), bytes});
+    plan.upload();
+    plan.download();
+  });
+}
+
+Status copy_rectangle(const RectangleSide& to, const RectangleSide& from, std::span<const std::size_t> volume,
+                      std::size_t element_bytes, const observe::Construct& routine) {
+  if (!fits(to, volume) || !fits(from, volume)) return Error{Errc::bad_argument, "the volume does not fit inside an array"};
+  if (element_bytes == 0 || std::ranges::count(volume, 0) > 0) return {};
+  const std::size_t row_bytes = volume.back() * element_bytes;
+
+  Device* device = to.array.device != nullptr ? to.array.device : from.array.device;
+  if (device == nullptr || volume.size() == 1 || needs_host_stop(to.array, from.array)) {
+    Status status;
+    for_each_block(to, from, volume, element_bytes, 1, [&](std::byte* to_row, std::byte* from_row) {
+      if (status) status = copy_memory({to.array.device, to_row}, {from.array.device, from_row}, row_bytes, routine);
+    });
+    return status;
+  }
+
+  const std::size_t inner = std::min<std::size_t>(volume.size(), 3);
+  const std::size_t rows = volume.end()[-2];
+  const std::size_t planes = inner == 3 ? volume.end()[-3] : 1;
+  const auto side_at = [&](const RectangleSide& side, std::byte* start) {
+    return backend::BoxSide{start, side.dimensions.back() * element_bytes, side.dimensions.end()[-2]};
+  };
+  return on_lane(*device, routine, [&](Plan& plan) {
+    for_each_block(to, from, volume, element_bytes, inner, [&](std::byte* to_box, std::byte* from_box) {
+      plan.emit(&observe::Listener::copy,
+                observe::CopyEvent{direction_of(to.array, from.array), to_box, from_box, row_bytes * rows * planes});
+      plan.lane().queue().copy_box({side_at(to, to_box), side_at(from, from_box), row_bytes, rows, planes});
+    });
+  });
+}
+
+Status fill_memory(Location start, std::uint8_t value, std::size_t bytes, const observe::Construct& routine) {
+  if (start.device == nullptr) {
+    std::memset(start.address, value, bytes);
+    return {};
+  }
+  return on_lane(*start.device, routine,
+                 [&](Plan& plan) { plan.lane().queue().fill(as_device_address(start.address), value, bytes); });
+}
+
+Status associate(Device& device, const void* host, DeviceAddress address, std::size_t bytes) {
+  device.mark_used();
+  const auto existing = device.table().add_permanent(as_host_address(host), bytes, address, mapping::Lifetime::associated, nullptr);
+  if (!existing || (existing->begin == host && existing->lifetime == mapping::Lifetime::associated && existing->device == address))
+    return {};
+  return Error{Errc::bad_mapping, "the host range is already mapped to other device memory"};
+}
+
+Status disassociate(Device& device, const void* host) {
+  if (device.table().remove_permanent(as_host_address(host), mapping::Lifetime::associated)) return {};
+  return Error{Errc::bad_mapping, "the pointer was not associated by omp_target_associate_ptr"};
+}
+
+}  // namespace slipway::constructs

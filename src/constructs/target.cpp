@@ -1,0 +1,199 @@
+#include "constructs/target.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+namespace slipway::constructs {
+namespace {
+
+using mapping::MapItem;
+using mapping::MapType;
+using Release = mapping::Table::Release;
+
+constexpr std::size_t largest_private_scratch = 1 * mib;
+
+bool is_private(const MapItem& item) { return item.type.has(MapType::firstprivate) && !item.type.has(MapType::literal); }
+
+// A private pointer or descriptor whose target is mapped lies at `base`; any other private item at `begin`.
+HostAddress private_source(const MapItem& item) { return item.type.has(MapType::attach) ? item.base : item.begin; }
+
+}  // namespace
+
+Status TargetRegion::start(const LaunchRequest& request) {
+  Lane& lane = plan_.lane();
+  if (auto ready = kernel_.image.prepare(kernel_, lane.queue()); !ready) return ready;
+  auto launch = lane.launcher().prepare(kernel_, request.grid);
+  if (!launch) return launch.error();
+
+  pass_results_by_value();
+  if (auto entered = plan_.enter(); !entered) return entered;
+  if (auto copied = copy_private_items(); !copied) return copied;
+  patch_captures();
+  plan_.upload();
+
+  // Alone on the device, a region queues its copies back behind its kernel and waits once. That keeps its new
+  // mappings closed to other threads while the kernel runs, which will not do when regions should overlap.
+  const bool creates = std::ranges::any_of(plan_.maps().claims, &mapping::Claim::created);
+  const bool is_alone = !plan_.construct().nowait && !plan_.device().table().is_contended();
+  if (creates && !is_alone)
+    if (auto arrived = plan_.wait(); !arrived) return arrived;
+
+  if (creates && is_alone) plan_.leave(Release::only_last);
+  plan_.gather_always_from();
+
+  Workspace& work = plan_.work();
+  if (work.downloads.empty() || !work.inline_results.empty()) lane.launcher().ask_for_signal(kernel_, !work.inline_results.empty(), *launch);
+  collect_parameters(request, launch->word);
+  report_launch(request, launch->grid);
+  lane.queue().launch(*kernel_.code, launch->grid, work.parameters);
+  return {};
+}
+
+Status TargetRegion::finish() {
+  launch::Launcher& launcher = plan_.lane().launcher();
+  launcher.await_signal(plan_.work().downloads.empty());
+  plan_.download();
+  if (auto ended = plan_.wait(); !ended) return ended;
+  for (std::size_t index = 0; const std::span<std::byte> variable : plan_.work().inline_results)
+    std::memcpy(variable.data(), &launcher.mailbox().results[index++], variable.size());
+  if (!plan_.leave(Release::all)) return {};
+  plan_.download();
+  return plan_.wait();
+}
+
+Error TargetRegion::explain(Error error) {
+  const bool is_fault = error.code == Errc::kernel_fault;
+  const bool is_bad_access = is_fault && !plan_.device().services().has_fault_report();
+  error = plan_.explain(std::move(error));
+  if (error.code != Errc::bad_mapping) error.cause += fmt::format("\n  kernel: {}", kernel_.symbol.name);
+  if (is_bad_access && !plan_.device().table().shares_host_memory()) error.cause += describe_unmapped_pointers(plan_.maps());
+  if (is_bad_access && !plan_.device().info().checks_accesses && kernel_.facts.traits.may_recurse != 0)
+    error.remedy += "; the kernel may recurse, so if its stack overflowed, raise LIBOMPTARGET_STACK_SIZE";
+  return error;
+}
+
+// A reduction's scalars need no mapping and no copies, unless they are on the device already or something else in the
+// construct refers to them.
+void TargetRegion::pass_results_by_value() {
+  const protocol::KernelTraits& traits = kernel_.facts.traits;
+  if (traits.inline_results == 0 || traits.completion != protocol::Completion::by_winner || !plan_.lane().launcher().has_mailbox()) return;
+  std::vector<MapItem>& items = plan_.maps().items;
+  absl::InlinedVector<MapItem*, protocol::Mailbox::most_results> results;
+  std::uint64_t wanted = traits.inline_results;
+  for (MapItem& item : items) {
+    if (!item.type.has(MapType::parameter) || (std::exchange(wanted, wanted >> 1) & 1) == 0) continue;
+    const auto overlaps = [&](const MapItem& other) {
+      return &other != &item && other.is_data() && other.begin < item.begin + item.bytes && item.begin < other.begin + std::max<std::size_t>(other.bytes, 1);
+    };
+    const bool is_plain = (item.type.bits() & ~(MapType::implicit | MapType::always)) == (MapType::parameter | MapType::to | MapType::from);
+    if (!is_plain || item.base != item.begin || item.bytes > sizeof(std::uint64_t) || std::ranges::any_of(items, overlaps) ||
+        plan_.device().table().locate(item.begin))
+      return;
+    results.push_back(&item);
+  }
+  for (MapItem* item : results) {
+    plan_.work().inline_results.emplace_back(item->begin, item->bytes);
+    item->type = MapType::parameter | MapType::literal;
+    item->base = nullptr;
+    std::memcpy(static_cast<void*>(&item->base), item->begin, item->bytes);
+  }
+}
+
+Status TargetRegion::copy_private_items() {
+  Workspace& work = plan_.work();
+  const std::span<const MapItem> items = work.maps.items;
+  if (std::ranges::none_of(items, is_private)) return {};
+
+  // Small copies share the lane's scratch. Until it is reserved, their addresses are offsets.
+  const auto shares_scratch = [&](const MapItem& item) { return plan_.device().pool().is_on() && item.bytes <= largest_private_scratch; };
+  work.private_copies.resize(items.size());
+  std::size_t scratch_bytes = 0;
+  for (std::size_t index = 0; index < items.size(); ++index) {
+    const MapItem& item = items[index];
+    if (!is_private(item)) continue;
+    if (shares_scratch(item)) {
+      work.private_copies[index] = DeviceAddress{round_up(scratch_bytes, alignment_for(item.bytes))};
+      scratch_bytes = bits(work.private_copies[index]) + item.bytes;
+      continue;
+    }
+    auto block = plan_.device().pool().allocate(item.bytes);
+    if (!block) return block.error();
+    work.private_copies[index] = work.temporary_blocks.emplace_back(std::move(*block)).address();
+  }
+  const auto scratch = reserve_private_scratch(scratch_bytes);
+  if (!scratch) return scratch.error();
+
+  for (std::size_t index = 0; index < items.size(); ++index) {
+    const MapItem& item = items[index];
+    if (!is_private(item)) continue;
+    DeviceAddress& copy = work.private_copies[index];
+    if (shares_scratch(item)) copy = *scratch + bits(copy);
+    if (item.type.has(MapType::attach)) work.patches.push_back({copy, plan_.translate(item, item.section_base())});
+    if (!item.type.has(MapType::to | MapType::attach) || item.bytes == 0) continue;
+    work.uploads.push_back({private_source(item), copy, item.bytes});
+    plan_.emit(&observe::Listener::copy,
+               observe::CopyEvent{observe::Direction::to_device, as_pointer(copy), private_source(item), item.bytes, item.name});
+  }
+  return {};
+}
+
+Result<DeviceAddress> TargetRegion::reserve_private_scratch(std::size_t bytes) {
+  Workspace& work = plan_.work();
+  if (bytes > work.private_scratch.bytes()) {
+    auto larger = plan_.device().pool().allocate(std::bit_ceil(bytes));
+    if (!larger) return larger.error();
+    work.private_scratch = std::move(*larger);
+  }
+  return work.private_scratch.address();
+}
+
+// A lambda's captured pointers and references come as literal items whose base lies inside the lambda.
+void TargetRegion::patch_captures() {
+  Workspace& work = plan_.work();
+  for (const MapItem& capture : work.maps.items) {
+    if (!capture.type.has(MapType::literal) || !capture.has_pointer() || capture.claim == MapItem::unmapped) continue;
+    const DeviceAddress value = plan_.translate(capture, capture.begin);
+    const auto lambda = std::ranges::find_if(work.maps.items, [&](const MapItem& item) {
+      return is_private(item) && capture.base >= item.begin && capture.base < item.begin + item.bytes;
+    });
+    if (lambda != work.maps.items.end())
+      work.patches.push_back({work.private_copies[lambda - work.maps.items.begin()] + (capture.base - lambda->begin), value});
+    else if (capture.pointer_claim != MapItem::unmapped)
+      plan_.attach(*work.maps.claims[capture.pointer_claim].mapping, capture.base, value);
+  }
+}
+
+void TargetRegion::collect_parameters(const LaunchRequest& request, protocol::LaunchWord word) {
+  Workspace& work = plan_.work();
+  if (!request.launch_word_is_last) work.parameters.push_back(word.bits());
+  for (std::size_t index = 0; index < work.maps.items.size(); ++index) {
+    const MapItem& item = work.maps.items[index];
+    if (!item.type.has(MapType::parameter)) continue;
+    if (item.type.has(MapType::literal))
+      work.parameters.push_back(bits(item.base));
+    else if (is_private(item))
+      work.parameters.push_back(bits(work.private_copies[index] + (item.base - private_source(item))));
+    else
+      work.parameters.push_back(bits(plan_.translate(item, item.section_base())));
+  }
+  if (request.launch_word_is_last) work.parameters.push_back(word.bits());
+}
+
+void TargetRegion::report_launch(const LaunchRequest& request, const backend::Grid& grid) {
+  if (!plan_.events().is_on()) return;
+  const launch::KernelFacts& facts = kernel_.facts;
+  plan_.emit(&observe::Listener::launch,
+             observe::LaunchEvent{.kernel = kernel_.symbol.name,
+                                  .mode = facts.environment.mode,
+                                  .teams = std::uint64_t{grid.teams[0]} * grid.teams[1] * grid.teams[2],
+                                  .threads = grid.threads[0] * grid.threads[1] * grid.threads[2],
+                                  .requested_teams = request.grid.teams[0],
+                                  .registers = facts.info.registers,
+                                  .shared_bytes = facts.info.static_shared_bytes + grid.dynamic_shared_bytes,
+                                  .multiprocessors = plan_.device().info().multiprocessors});
+}
+
+}  // namespace slipway::constructs

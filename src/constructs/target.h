@@ -1,0 +1,39 @@
+// The target construct.
+#pragma once
+
+#include "constructs/plan.h"
+
+namespace slipway::constructs {
+
+struct LaunchRequest {
+  launch::GridRequest grid;
+  bool launch_word_is_last = false;  // Otherwise it is the kernel's first parameter.
+};
+
+// Has two halves, so that a nowait region can give its thread back while the device works.
+class TargetRegion {
+ public:
+  TargetRegion(Device& device, LaneLease lane, const observe::Construct& construct, launch::Kernel& kernel)
+      : plan_(device, std::move(lane), construct), kernel_(kernel) {}
+
+  Plan& plan() { return plan_; }
+
+  Status start(const LaunchRequest& request);
+  // Whether finish() has little or no waiting left to do.
+  [[nodiscard]] bool kernel_has_ended() { return plan_.lane().launcher().has_been_signalled() || plan_.lane().queue().is_idle(); }
+  Status finish();
+  [[nodiscard]] Error explain(Error error);
+
+ private:
+  void pass_results_by_value();
+  Status copy_private_items();
+  Result<DeviceAddress> reserve_private_scratch(std::size_t bytes);
+  void patch_captures();
+  void collect_parameters(const LaunchRequest& request, protocol::LaunchWord word);
+  void report_launch(const LaunchRequest& request, const backend::Grid& grid);
+
+  Plan plan_;
+  launch::Kernel& kernel_;
+};
+
+}  // namespace slipway::constructs

@@ -1,0 +1,165 @@
+#include "launch/grid.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "support/sizes.h"
+
+namespace slipway::launch {
+namespace {
+
+using protocol::ExecutionMode;
+using protocol::KernelTraits;
+
+constexpr std::uint32_t most_teams = INT32_MAX;
+constexpr std::uint32_t loop_team_threads = 256;
+constexpr std::uint32_t nested_team_threads = 128;
+// For kernels whose need is unknown. At 16 teams to a multiprocessor, it leaves most of an H100's L1 cache.
+constexpr std::size_t default_shared_stack_bytes = 4 * kib;
+constexpr std::size_t largest_default_shared_stack_bytes = 12 * kib;
+constexpr std::size_t default_reduction_scratch_bytes = 64 * mib;
+// How many times over to fill the device, for loops whose teams cost something to start.
+constexpr std::uint64_t waves = 8;
+
+bool is_generic(const KernelFacts& kernel) { return kernel.environment.mode == ExecutionMode::generic; }
+bool shares_loop_among_threads(const KernelFacts& kernel) { return kernel.environment.mode == ExecutionMode::spmd; }
+bool reduces(const KernelFacts& kernel) { return kernel.environment.reduction_record_bytes > 0; }
+
+// A generic kernel's main thread has a warp to itself, beyond the threads that the program sees.
+std::uint32_t most_workers(const KernelFacts& kernel) {
+  const std::uint32_t main_warp = is_generic(kernel) ? kernel.info.lanes : 0;
+  return kernel.info.max_threads - std::min(main_warp, kernel.info.max_threads);
+}
+
+std::uint32_t block_threads(const KernelFacts& kernel, std::uint32_t workers) {
+  return is_generic(kernel) ? (workers > 1 ? workers + kernel.info.lanes : 1) : workers;
+}
+
+std::uint32_t default_workers(const KernelFacts& kernel) {
+  if (kernel.traits.has_parallel_region == 0 && kernel.traits.threads_are_teams == 0) return 1;
+  std::uint32_t wanted = shares_loop_among_threads(kernel) ? loop_team_threads : nested_team_threads;
+  if (kernel.environment.max_threads > 0) wanted = std::min<std::uint32_t>(wanted, kernel.environment.max_threads);
+  return std::max(std::min(wanted, most_workers(kernel)), 1U);
+}
+
+std::uint32_t choose_workers(const KernelFacts& kernel, const GridRequest& request, const GridLimits& limits) {
+  const bool states_teams = request.teams[0] > 0 || request.default_teams > 0;
+  const std::uint32_t stated = request.threads[0] > 0 ? request.threads[0] : request.default_thread_limit;
+  if (kernel.traits.threads_are_teams != 0 && states_teams) return 1;
+  if (kernel.traits.threads_are_teams == 0 && stated > 0) return std::max(std::min(stated, most_workers(kernel)), 1U);
+  std::uint32_t workers = default_workers(kernel);
+  // A short loop may have a heavy body, so spread it over the multiprocessors.
+  if (shares_loop_among_threads(kernel) && request.trip_count > 0 && !states_teams)
+    while (workers >= 2 * (reduces(kernel) ? nested_team_threads : kernel.info.lanes) && request.trip_count < std::uint64_t{workers} * limits.multiprocessors)
+      workers /= 2;
+  return workers;
+}
+
+std::uint64_t shared_local_bytes_per_team(const KernelFacts& kernel, std::uint32_t workers) {
+  return std::uint64_t{kernel.traits.shared_local_bytes} * (is_generic(kernel) ? 1 : workers);
+}
+
+std::uint32_t choose_teams(const KernelFacts& kernel, const GridRequest& request, const GridLimits& limits,
+                           std::uint32_t workers) {
+  if (request.teams[0] > 0) return std::min(request.teams[0], most_teams);
+  if (request.default_teams > 0) return request.default_teams;
+
+  const std::uint64_t resident = std::clamp(kernel.resident_threads / round_up(block_threads(kernel, workers), kernel.info.lanes),
+                                            1U, kernel.resident_small_teams);
+  std::uint64_t teams = resident;
+  if (request.trip_count > 0 && shares_loop_among_threads(kernel)) {
+    const std::uint64_t most = divide_up(request.trip_count, workers);
+    teams = std::max(std::min(most, resident), reduces(kernel) ? 1 : divide_up(most, kernel.traits.iterations_per_thread));
+  } else if (request.trip_count > 0) {
+    teams = std::min(request.trip_count, reduces(kernel) ? resident : waves * resident);
+  }
+
+  if (reduces(kernel)) teams = std::min(teams, default_reduction_scratch_bytes / kernel.environment.reduction_record_bytes);
+  // Heap blocks are rounded up to as much as twice their size.
+  if (const std::uint64_t local_bytes = 2 * shared_local_bytes_per_team(kernel, workers);
+      kernel.traits.shared_local_bytes != KernelTraits::unknown_bytes && local_bytes * std::min(teams, resident) > limits.heap_bytes)
+    teams = limits.heap_bytes / local_bytes;
+  // The device runtime numbers such teams in 32 bits.
+  if (kernel.traits.threads_are_teams != 0) teams = std::min<std::uint64_t>(teams, most_teams / workers);
+  return std::clamp<std::uint64_t>(teams, 1, most_teams);
+}
+
+std::size_t wanted_shared_stack(const KernelFacts& kernel, const GridLimits& limits, std::uint32_t workers) {
+  if (kernel.traits.shared_local_bytes == 0 || kernel.environment.mode == ExecutionMode::bare) return 0;
+  if (limits.shared_stack_bytes) return *limits.shared_stack_bytes;
+  if (kernel.traits.shared_local_bytes == KernelTraits::unknown_bytes) return default_shared_stack_bytes;
+  return std::min(shared_local_bytes_per_team(kernel, workers), largest_default_shared_stack_bytes);
+}
+
+Status add_shared_memory(const KernelFacts& kernel, std::size_t user_bytes, const GridLimits& limits,
+                         std::uint32_t workers, GridChoice& choice) {
+  constexpr std::size_t unit = protocol::LaunchWord::stack_unit;
+  const std::uint32_t threads = choice.grid.threads[0] * choice.grid.threads[1] * choice.grid.threads[2];
+  const std::size_t slot_bytes = protocol::slot_area_bytes(kernel.traits.slots_in_memory, threads);
+  const std::size_t taken = round_up(kernel.info.static_shared_bytes, protocol::shared_alignment) + slot_bytes;
+  const std::size_t available = limits.shared_bytes_per_team - std::min(taken, limits.shared_bytes_per_team);
+  if (user_bytes > available)
+    return Error{Errc::out_of_memory,
+                 fmt::format("it asks for {} bytes of dynamic shared memory, and {} are available", user_bytes, available),
+                 "lower the ompx_dyn_cgroup_mem clause or LIBOMPTARGET_SHARED_MEMORY_SIZE"};
+  user_bytes = round_up(user_bytes, protocol::shared_alignment);
+
+  const std::size_t stack_room = (available - user_bytes) / unit * unit;
+  const std::size_t wanted = round_up(wanted_shared_stack(kernel, limits, workers), unit);
+  if (limits.shared_stack_bytes && wanted > stack_room)
+    return Error{Errc::bad_setting,
+                 fmt::format("SLIPWAY_SHARED_STACK_SIZE asks for {} bytes of shared memory, and {} are available",
+                             *limits.shared_stack_bytes, stack_room),
+                 "lower it, or unset it"};
+  choice.shared_stack_bytes = std::min(wanted, stack_room);
+  choice.grid.dynamic_shared_bytes = user_bytes + choice.shared_stack_bytes + slot_bytes;
+  return {};
+}
+
+Status check_bare_grid(const KernelFacts& kernel, const backend::Grid& grid) {
+  const std::uint64_t threads = std::uint64_t{grid.threads[0]} * grid.threads[1] * grid.threads[2];
+  if (threads <= kernel.info.max_threads) return {};
+  return Error{Errc::bad_argument,
+               fmt::format("it asks for {} threads in a team, and this kernel can have {}", threads, kernel.info.max_threads),
+               "lower the thread_limit clause"};
+}
+
+}  // namespace
+
+void measure_residency(const backend::Kernel& kernel, const GridLimits& limits, KernelFacts& facts) {
+  const auto resident_teams = [&](std::uint32_t workers) {
+    GridChoice choice{.grid = {.threads = {block_threads(facts, workers), 1, 1}}};
+    (void)add_shared_memory(facts, 0, limits, workers, choice);  // A launch reports any failure.
+    return kernel.resident_teams(choice.grid.threads[0], choice.grid.dynamic_shared_bytes);
+  };
+  const std::uint32_t workers = default_workers(facts);
+  facts.resident_threads = resident_teams(workers) * round_up(block_threads(facts, workers), facts.info.lanes);
+  facts.resident_small_teams = resident_teams(1);
+}
+
+Result<GridChoice> choose_grid(const KernelFacts& kernel, const GridRequest& request, const GridLimits& limits) {
+  GridChoice choice;
+  std::uint32_t workers = 1;
+  if (kernel.environment.mode == ExecutionMode::bare) {
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+      choice.grid.teams.at(axis) = std::max(request.teams.at(axis), 1U);
+      choice.grid.threads.at(axis) = std::max(request.threads.at(axis), 1U);
+    }
+    if (auto fits = check_bare_grid(kernel, choice.grid); !fits) return fits.error();
+  } else {
+    workers = choose_workers(kernel, request, limits);
+    choice.grid.threads[0] = block_threads(kernel, workers);
+    choice.grid.teams[0] = choose_teams(kernel, request, limits, workers);
+  }
+  if (auto added = add_shared_memory(kernel, request.dynamic_shared_bytes, limits, workers, choice); !added)
+    return added.error();
+  // A generic kernel's workers may have shared locals too, so only an SPMD kernel is sure to fit its stack.
+  const bool fits_stack = kernel.traits.shared_local_bytes == 0 ||
+                          (!is_generic(kernel) && shared_local_bytes_per_team(kernel, workers) <= choice.shared_stack_bytes);
+  choice.needs_heap = kernel.traits.may_allocate != 0 || !fits_stack;
+  return choice;
+}
+
+}  // namespace slipway::launch

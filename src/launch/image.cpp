@@ -1,0 +1,169 @@
+#include "launch/image.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "protocol/copy.h"
+
+namespace slipway::launch {
+namespace {
+
+template <class T>
+Status write(DeviceAddress to, std::span<const T> values, backend::Queue& queue) {
+  queue.upload(to, values.data(), values.size_bytes());
+  return queue.wait();
+}
+
+template <class T>
+Status write(DeviceAddress to, const T& value, backend::Queue& queue) {
+  return write(to, std::span(&value, 1), queue);
+}
+
+}  // namespace
+
+template <class T>
+Status Image::read(const std::string& name, T& value, backend::Queue& queue) {
+  const auto global = module_->global(name);
+  if (!global) return {};
+  if (global->bytes < sizeof value)
+    return Error{Errc::bad_image, fmt::format("{} has a layout that Slipway does not know", name),
+                 "rebuild with a supported Clang"};
+  queue.download(&value, global->address, sizeof value);
+  return queue.wait();
+}
+
+Status Image::load(backend::Queue& queue, const Surroundings& surroundings) {
+  const backend::DeviceInfo& info = services_.device().info();
+  limits_ = {info.multiprocessors, info.shared_bytes_per_team, services_.heap_bytes(), services_.settings().shared_stack_bytes};
+  auto module = services_.device().load(bytes_);
+  if (!module) return module.error();
+  module_ = std::move(*module);
+  for (const Symbol& symbol : program_->symbols)
+    if (symbol.kind == Symbol::Kind::kernel) kernels_.emplace_back(*this, symbol);
+
+  if (auto found = find_counterparts(queue, surroundings); !found || !info.is_gpu) return found;
+  if (auto matches = check_version(queue); !matches) return matches;
+  if (auto written = write_environment(queue, surroundings); !written) return written;
+  auto copy_kernel = module_->kernel(protocol::copy_kernel_name);
+  if (!copy_kernel) return copy_kernel.error();
+  copy_kernel_ = std::move(*copy_kernel);
+  heap_descriptor_ = module_->global(protocol::heap_symbol);
+  lacks_heap_ = heap_descriptor_.has_value();
+  return run(backend::LifetimeStep::construct, queue);
+}
+
+Status Image::check_version(backend::Queue& queue) {
+  std::uint32_t version = 0;
+  if (auto got = read(protocol::version_symbol, version, queue); !got || version == protocol::version) return got;
+  return Error{Errc::bad_image,
+               version == 0 ? "the program's device code was not linked with Slipway's device runtime"
+                            : fmt::format("the program's device runtime speaks protocol {}, and this library speaks {}",
+                                          version, protocol::version),
+               "relink the program with this Slipway's slipway-cc, slipway-c++ or slipway-fortran"};
+}
+
+Status Image::find_counterparts(backend::Queue& queue, const Surroundings& surroundings) {
+  for (const Symbol& symbol : program_->symbols) {
+    if (symbol.kind == Symbol::Kind::kernel) continue;
+    const auto global = module_->global(symbol.name);
+    // The device link drops a variable that is declared for the device but defined in a host-only file.
+    if (!global) continue;
+    DeviceAddress device = global->address;
+    Status status;
+    if (symbol.kind == Symbol::Kind::indirect_function)
+      status = read(symbol.name, device, queue);
+    else if (global->bytes != symbol.bytes)
+      status = Error{Errc::bad_image,
+                     fmt::format("the variable {} has {} bytes on the host and {} on the device", symbol.name, symbol.bytes, global->bytes),
+                     "give it the same type in both compilations"};
+    else if (symbol.kind == Symbol::Kind::reference && surroundings.shares_host_memory)
+      status = write(device, symbol.referent, queue);
+    if (!status) return status;
+    counterparts_.push_back({symbol, device});
+  }
+  return {};
+}
+
+Status Image::write_environment(backend::Queue& queue, const Surroundings& surroundings) {
+  std::vector<protocol::IndirectFunction> functions;
+  for (const auto& [symbol, device] : counterparts_)
+    if (symbol.kind == Symbol::Kind::indirect_function) functions.push_back({bits(symbol.host), bits(device)});
+  std::ranges::sort(functions, {}, &protocol::IndirectFunction::host);
+  if (!functions.empty()) {
+    auto table = services_.pool().allocate(std::span(functions).size_bytes());
+    if (!table) return table.error();
+    indirect_functions_ = std::move(*table);
+    if (auto written = write(indirect_functions_.address(), std::span<const protocol::IndirectFunction>(functions), queue); !written)
+      return written;
+  }
+
+  const backend::DeviceInfo& info = services_.device().info();
+  const protocol::ImageEnvironment environment{
+      .device_number = services_.number(),
+      .device_count = surroundings.device_count,
+      .processors = static_cast<std::int32_t>(info.multiprocessors * info.threads_per_multiprocessor),
+      .max_teams = surroundings.default_teams,
+      .teams_thread_limit = surroundings.default_thread_limit,
+      .indirect_function_count = static_cast<std::uint32_t>(functions.size()),
+      .indirect_functions = as_pointer<protocol::IndirectFunction>(indirect_functions_.address()),
+      .fault_report = services_.fault_report(),
+      .mailboxes = services_.mailboxes()};
+  const auto global = module_->global(protocol::environment_symbol);
+  return global ? write(global->address, environment, queue) : Status{};
+}
+
+Status Image::run(backend::LifetimeStep step, backend::Queue& queue) {
+  const auto kernel = module_->lifetime_kernel(step);
+  if (!kernel) return kernel.error();
+  if (*kernel == nullptr) return {};
+  if (auto provided = provide_heap(queue); !provided) return provided;
+  if (auto prepared = services_.prepare_for_recursion(); !prepared) return prepared;
+  queue.launch(**kernel, {.dynamic_shared_bytes = protocol::slot_area_bytes(protocol::slot_count, 1)}, {});
+  return queue.wait();
+}
+
+Status Image::describe(Kernel& kernel, backend::Queue& queue) {
+  const std::string& name = kernel.symbol.name;
+  auto code = module_->kernel(name);
+  if (!code)
+    return Error{code.error().code, code.error().cause,
+                 "if the region is in a template that takes a lambda, Clang may have named it differently for host and device; give "
+                 "the lambda a function of its own"};
+  kernel.code = std::move(*code);
+  KernelFacts& facts = kernel.facts;
+  facts.info = kernel.code->info();
+  if (!services_.device().info().is_gpu) return {};
+
+  // A kernel with no environment is bare.
+  if (auto got = read(name + protocol::kernel_environment_suffix, facts.environment, queue); !got) return got;
+  if (facts.environment.mode > protocol::ExecutionMode::converted)
+    return Error{Errc::unsupported, "the kernel was built to run one loop iteration on each thread, with no loop",
+                 "rebuild without -fopenmp-assume-teams-oversubscription and -fopenmp-assume-threads-oversubscription"};
+  if (auto got = read(name + protocol::kernel_traits_suffix, facts.traits, queue); !got) return got;
+  measure_residency(*kernel.code, limits_, facts);
+  return {};
+}
+
+Status Image::prepare_once(Kernel& kernel, backend::Queue& queue) {
+  const std::scoped_lock lock(mutex_);
+  if (kernel.is_ready) return {};
+  Status status = describe(kernel, queue);
+  if (status && services_.device().info().is_gpu && kernel.facts.traits.may_recurse != 0)
+    status = services_.prepare_for_recursion();
+  kernel.is_ready.store(status.has_value(), std::memory_order_release);
+  return status;
+}
+
+Status Image::provide_heap(backend::Queue& queue) {
+  if (!lacks_heap_) return {};
+  const std::scoped_lock lock(mutex_);
+  if (!lacks_heap_ || !heap_descriptor_) return {};
+  const auto heap = services_.heap(queue);
+  if (!heap) return heap.error();
+  const Status written = write(heap_descriptor_->address, *heap, queue);
+  lacks_heap_ = !written;
+  return written;
+}
+
+}  // namespace slipway::launch

@@ -1,0 +1,12 @@
+// The cores that this process was started on. OMP_PROC_BIND later narrows each thread to one of them.
+#pragma once
+
+namespace slipway {
+
+unsigned process_core_count();
+// The same, divided among the MPI ranks on this node if the launcher left them all on the same cores.
+unsigned unshared_core_count();
+// Frees the calling thread from the binding that it inherited.
+void use_all_process_cores();
+
+}  // namespace slipway

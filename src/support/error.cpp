@@ -1,0 +1,26 @@
+#include "support/error.h"
+
+#include <fmt/format.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <iostream>
+#include <mutex>
+
+namespace slipway {
+
+void fail(const Error& error) {
+  static std::mutex first_failure;
+  first_failure.lock();  // Never released: later failures wait here for the exit.
+  std::cout.flush();
+  std::fflush(nullptr);
+  std::string text = fmt::format("slipway: error: {}\n", error.cause);
+  if (!error.remedy.empty()) text += fmt::format("slipway: remedy: {}\n", error.remedy);
+  std::fputs(text.c_str(), stderr);
+  std::fflush(stderr);
+  std::_Exit(EXIT_FAILURE);
+}
+
+void warn(std::string_view message) { std::fputs(fmt::format("slipway: warning: {}\n", message).c_str(), stderr); }
+
+}  // namespace slipway

@@ -1,0 +1,47 @@
+// The one result type, and the one place that ends the program.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <tl/expected.hpp>
+#include <utility>
+
+namespace slipway {
+
+enum class Errc : std::uint8_t {
+  bad_setting,
+  bad_argument,
+  no_device,        // The machine has no such hardware: an ordinary reason to run on the host.
+  unusable_device,  // It has, but the program cannot use it.
+  bad_image,
+  bad_mapping,
+  out_of_memory,
+  kernel_fault,
+  driver,
+  unsupported,
+};
+
+struct Error {
+  Errc code;
+  std::string cause;
+  std::string remedy = {};
+  std::optional<std::uintptr_t> address = {};  // What a faulting kernel touched, where the back end knows.
+};
+
+template <class T>
+class [[nodiscard]] Result : public tl::expected<T, Error> {
+ public:
+  using tl::expected<T, Error>::expected;
+  Result(Error error) : tl::expected<T, Error>(tl::unexpect, std::move(error)) {}  // NOLINT(*-explicit-*)
+};
+using Status = Result<void>;
+
+// Prints the error once, however many threads fail, and exits with status 1. Output that the program has
+// buffered is written first. Destructors do not run: they could wait on the device or on the failing thread.
+[[noreturn]] void fail(const Error& error);
+
+void warn(std::string_view message);
+
+}  // namespace slipway

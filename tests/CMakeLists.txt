@@ -1,0 +1,5 @@
+add_subdirectory(unit)
+if(NOT SLIPWAY_HOST_ONLY)
+  add_subdirectory(programs)
+  add_subdirectory(toolchain)
+endif()

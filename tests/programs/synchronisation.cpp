@@ -1,0 +1,181 @@
+//! gpus | | ok
+//! virtual virtual64 | SLIPWAY_VIRTUAL_SEED=1 | ok
+//! virtual virtual64 | SLIPWAY_VIRTUAL_SEED=2 | ok
+//! virtual virtual64 | SLIPWAY_VIRTUAL_SEED=3 | ok
+//! gpu virtual | contended_locks | ok
+//! gpu virtual | spin_on_a_flag | ok
+//! virtual | SLIPWAY_VIRTUAL_SEED=1 contended_locks | ok
+//! virtual | SLIPWAY_VIRTUAL_SEED=2 contended_locks | ok
+//! virtual64 | contended_locks | fails: deadlock: .*lock step
+//! virtual64 | spin_on_a_flag | fails: deadlock: .*lock step
+#include "check.h"
+
+namespace {
+
+// Values go once round a ring, one barrier for each step.
+void pass_round(int* ring, int& mistakes) {
+  const int thread = omp_get_thread_num();
+  const int threads = omp_get_num_threads();
+  int value = thread;
+  for (int step = 0; step < 5; ++step) {
+    ring[thread] = value;
+#pragma omp barrier
+    value = ring[(thread + 1) % threads];
+#pragma omp barrier
+  }
+  if (value != (thread + 5) % threads) mistakes = 1;
+}
+
+void barriers() {
+  for (const int threads : {1, 7, 32, 65, 128}) {
+    int ring[128], mistakes = 0;
+#pragma omp target teams num_teams(1) thread_limit(128) map(ring, mistakes)
+    {
+      omp_set_dynamic(0);
+#pragma omp parallel num_threads(threads)
+      pass_round(ring, mistakes);
+    }
+#pragma omp target teams num_teams(1) thread_limit(128) map(ring, mistakes)
+    {
+      ring[0] = 0;
+#pragma omp parallel num_threads(threads)
+      pass_round(ring, mistakes);
+    }
+    CHECK(mistakes == 0);
+  }
+}
+
+struct Pair {
+  int first;
+  double second;
+};
+
+void one_thread_constructs() {
+  int runs[5] = {}, mistakes = 0;
+#pragma omp target parallel num_threads(70) map(runs) reduction(+ : mistakes)
+  {
+    int value = 0;
+    Pair pair{};
+#pragma omp single copyprivate(value, pair)
+    ++runs[0], value = 42, pair = {1, 2.5};
+    mistakes += value != 42 || pair.second != 2.5;
+#pragma omp masked filter(65)
+    runs[1] += omp_get_thread_num();
+#pragma omp masked
+    ++runs[2];
+#pragma omp sections
+    {
+#pragma omp section
+      ++runs[3];
+#pragma omp section
+      ++runs[4];
+    }
+  }
+  CHECK(mistakes == 0 && runs[0] == 1 && runs[1] == 65 && runs[2] == 1 && runs[3] == 1 && runs[4] == 1);
+}
+
+void critical_sections() {
+  int count = 0, odd = 0;
+#pragma omp target teams num_teams(3) thread_limit(70) map(count, odd)
+  {
+#pragma omp parallel
+    {
+#pragma omp critical
+      ++count;
+      if (omp_get_thread_num() % 2 == 1) {
+#pragma omp critical(odd) hint(omp_sync_hint_contended)
+        ++odd;
+      }
+    }
+  }
+  CHECK(count == 210 && odd == 105);
+}
+
+// These forms work where lanes run in lock step too.
+void locks() {
+  int count = 0, depth = 0;
+#pragma omp target map(count, depth)
+  {
+    omp_lock_t lock;
+    omp_nest_lock_t nested;
+    omp_init_lock(&lock);
+    omp_init_nest_lock(&nested);
+#pragma omp parallel num_threads(100)
+    {
+      for (volatile bool is_done = false; !is_done;)
+        if (omp_test_lock(&lock)) {
+          ++count;
+          is_done = true;
+          omp_unset_lock(&lock);
+        }
+      if (omp_get_thread_num() % 64 == 0) {
+        omp_set_nest_lock(&nested);
+        depth += omp_test_nest_lock(&nested);
+        omp_unset_nest_lock(&nested);
+        omp_unset_nest_lock(&nested);
+      }
+    }
+    omp_destroy_lock(&lock);
+    omp_destroy_nest_lock(&nested);
+  }
+  CHECK(count == 100 && depth == 4);
+}
+
+void contended_locks() {
+  omp_lock_t lock;
+  int count = 0;
+#pragma omp target data map(alloc : lock)
+  {
+#pragma omp target map(lock)
+    omp_init_lock(&lock);
+#pragma omp target teams distribute parallel for map(lock, count) num_teams(4) thread_limit(64)
+    for (int i = 0; i < 256; ++i) {
+      omp_set_lock(&lock);
+      ++count;
+      omp_unset_lock(&lock);
+    }
+  }
+  CHECK(count == 256);
+}
+
+void spin_on_a_flag() {
+  int turn = 31;
+#pragma omp target parallel num_threads(32) map(turn)
+  {
+    for (int now = -1; now != omp_get_thread_num();) {
+#pragma omp atomic read acquire
+      now = turn;
+    }
+#pragma omp atomic write release
+    turn = omp_get_thread_num() - 1;
+  }
+  CHECK(turn == -1);
+}
+
+void atomics() {
+  int count = 0, largest = 0, tickets[500] = {};
+  double sum = 0;
+  char small = 0;
+#pragma omp target teams distribute parallel for map(count, largest, tickets, sum, small)
+  for (int i = 0; i < 500; ++i) {
+    int ticket = 0;
+#pragma omp atomic capture
+    ticket = count++;
+    tickets[ticket] = 1;
+#pragma omp atomic
+    sum += 0.5;
+#pragma omp atomic
+    small ^= 3;
+#pragma omp atomic compare
+    if (largest < i) {
+      largest = i;
+    }
+  }
+  CHECK(count == 500 && largest == 499 && sum == 250 && small == 0);
+  CHECK_EACH(i, 500, tickets[i] == 1);
+}
+
+}  // namespace
+
+TEST_MAIN(CASE(barriers), CASE(one_thread_constructs), CASE(critical_sections), CASE(locks), NAMED_CASE(contended_locks),
+          NAMED_CASE(spin_on_a_flag), CASE(atomics))

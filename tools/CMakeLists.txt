@@ -1,0 +1,8 @@
+foreach(wrapper slipway-cc slipway-c++)
+  configure_file(slipway-cc ${SLIPWAY_BIN_DIR}/${wrapper} COPYONLY)
+endforeach()
+file(GLOB_RECURSE configurations RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/config CONFIGURE_DEPENDS config/*.cfg)
+foreach(configuration ${configurations})
+  configure_file(config/${configuration} ${SLIPWAY_LIB_DIR}/${configuration} COPYONLY)
+endforeach()
+file(CONFIGURE OUTPUT ${SLIPWAY_LIB_DIR}/version CONTENT "${PROJECT_VERSION}\n")
