@@ -7,7 +7,8 @@ target_compile_definitions(slipway_pass_common PUBLIC SLIPWAY_VERSION="${PROJECT
 add_compile_options(-O0)
 target_compile_options(slipway_pass_common PRIVATE -O0 PUBLIC -fvisibility=hidden)
 
-add_library(slipway-repair MODULE repair/kernels.cpp repair/plugin.cpp repair/shared_locals.cpp repair/strided.cpp)
+add_library(slipway-repair MODULE repair/kernels.cpp repair/plugin.cpp repair/shared_locals.cpp repair/strided.cpp
+                                  repair/team_variables.cpp)
 add_library(slipway-speed MODULE
   speed/combined_loop.cpp
   speed/divisions.cpp

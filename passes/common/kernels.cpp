@@ -1,7 +1,7 @@
 #include "passes/common/kernels.h"
 
 #include <llvm/ADT/SCCIterator.h>
-#include <llvm/Analysis/ConstantFolding.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/ConstantFold.h>
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/InstIterator.h>
@@ -105,6 +105,20 @@ std::optional<std::int64_t> constant_argument(const CallBase& call, unsigned ind
 FunctionCallee runtime_function(Module& module, StringRef name, Type* result, ArrayRef<Type*> parameters) {
   const auto attributes = AttributeList::get(module.getContext(), AttributeList::FunctionIndex, {Attribute::NoUnwind});
   return module.getOrInsertFunction(name, FunctionType::get(result, parameters, false), attributes);
+}
+
+SmallVector<Value*> captures_of(CallInst& parallel) {
+  const DataLayout& layout = parallel.getDataLayout();
+  const Value* array = getUnderlyingObject(parallel.getArgOperand(captures_argument));
+  SmallVector<Value*> captures(constant_argument(parallel, count_argument).value_or(0));
+  for (Instruction& instruction : make_range(parallel.getParent()->begin(), parallel.getIterator())) {
+    auto* store = dyn_cast<StoreInst>(&instruction);
+    if (store == nullptr || getUnderlyingObject(store->getPointerOperand()) != array) continue;
+    APInt offset(layout.getIndexTypeSizeInBits(store->getPointerOperandType()), 0);
+    store->getPointerOperand()->stripAndAccumulateConstantOffsets(layout, offset, true);
+    if (const std::uint64_t index = offset.getZExtValue() / 8; index < captures.size()) captures[index] = store->getValueOperand();
+  }
+  return captures;
 }
 
 std::optional<Environment> Environment::of(Function& kernel) {

@@ -25,6 +25,12 @@ std::optional<std::int64_t> constant_argument(const llvm::CallBase& call, unsign
 llvm::FunctionCallee runtime_function(llvm::Module& module, llvm::StringRef name, llvm::Type* result,
                                       llvm::ArrayRef<llvm::Type*> parameters);
 
+// The arguments of __kmpc_parallel_60.
+enum ParallelArgument : std::uint8_t { condition_argument = 2, threads_argument, body_argument = 5, captures_argument = 7, count_argument, strict_argument };
+inline constexpr unsigned parameters_before_captures = 2;
+// What the region's body is passed, in order. Null where it cannot be told.
+llvm::SmallVector<llvm::Value*> captures_of(llvm::CallInst& parallel);
+
 // A kernel's `_kernel_environment`, and the launch bounds that must agree with it.
 class Environment {
  public:

@@ -1,9 +1,16 @@
 // Corrections to what Clang 22 emits, without which some valid programs give wrong results.
 #pragma once
 
+#include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
 
 namespace slipway::passes {
+
+// A kernel may have 48 KB of static shared memory, and the program and the runtime need some of it too.
+inline constexpr std::int64_t static_shared_budget = 40L * 1024;
+
+// `storage` is an ordinary pointer.
+void replace_variable(llvm::AllocaInst& variable, llvm::Value& storage);
 
 // Hides from Clang's optimiser the shared locals that it must not give a fixed place: those of recursive functions,
 // whose levels would share one copy, and those too large for shared memory or a stack.

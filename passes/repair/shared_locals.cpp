@@ -12,8 +12,6 @@ using namespace llvm;
 
 namespace {
 
-// A kernel may have 48 KB of static shared memory, and the program and the runtime need some of it too.
-constexpr std::int64_t static_shared_budget = 40 * 1024;
 // The driver reserves a kernel's stack for every thread that the card can hold.
 constexpr std::int64_t largest_stack_local = 64 * 1024;
 
@@ -52,14 +50,7 @@ void move_off_stack(AllocaInst& variable) {
   Value* bytes = builder.getInt64(variable.getAllocationSize(module.getDataLayout())->getFixedValue());
   CallInst* storage = builder.CreateCall(hidden_allocator(module), bytes);
 
-  // AMD code uses the variable through a cast to an ordinary pointer.
-  for (User* user : make_early_inc_range(variable.users())) {
-    auto* instruction = cast<Instruction>(user);
-    if (isa<AddrSpaceCastInst>(instruction)) instruction->replaceAllUsesWith(storage);
-    if (isa<AddrSpaceCastInst>(instruction) || instruction->isLifetimeStartOrEnd()) instruction->eraseFromParent();
-  }
-  variable.replaceAllUsesWith(variable.getType() == storage->getType() ? static_cast<Value*>(storage) : PoisonValue::get(variable.getType()));
-  variable.eraseFromParent();
+  replace_variable(variable, *storage);
   // The inliner treats only the allocas that start a function as fixed.
   for (Instruction& instruction : make_early_inc_range(function.getEntryBlock()))
     if (auto* other = dyn_cast<AllocaInst>(&instruction); other != nullptr && other->isStaticAlloca()) other->moveBefore(storage->getIterator());
@@ -67,49 +58,17 @@ void move_off_stack(AllocaInst& variable) {
     if (isa<ReturnInst>(block.getTerminator())) IRBuilder<>(block.getTerminator()).CreateCall(hidden_releaser(module), {storage, bytes});
 }
 
-// Every thread will initialise the one copy alike, which is harmless unless a constructor does it. The private copies
-// of a reduction, which are stored in its list, stay with their threads: it folds them all.
-bool can_be_shared(CallInst& allocation) {
-  SmallPtrSet<const Value*, 2> lists;
-  for (const CallInst* reduction : calls_in(*allocation.getFunction(), "__kmpc_nvptx_teams_reduce")) lists.insert(getUnderlyingObject(reduction->getArgOperand(4)));
-  return all_of(instructions(*allocation.getFunction()), [&](const Instruction& instruction) {
-    const auto is_variable = [&](const Value* value) { return value->getType()->isPointerTy() && getUnderlyingObject(value) == &allocation; };
-    if (const auto* store = dyn_cast<StoreInst>(&instruction))
-      return !is_variable(store->getValueOperand()) || !lists.contains(getUnderlyingObject(store->getPointerOperand()));
-    const bool is_user_call = isa<CallBase>(instruction) && !isa<IntrinsicInst>(instruction) && !callee_name(instruction).starts_with("__kmpc_");
-    return !is_user_call || none_of(instruction.operands(), is_variable);
-  });
-}
-
-void make_static(CallInst& allocation) {
-  Type* type = ArrayType::get(Type::getInt8Ty(allocation.getContext()), size_of(&allocation));
-  auto* variable = new GlobalVariable(*allocation.getModule(), type, false, GlobalValue::InternalLinkage, PoisonValue::get(type), "team_variable",
-                                      nullptr, GlobalValue::NotThreadLocal, shared_address_space);
-  variable->setAlignment(Align(protocol::shared_alignment));
-  for (User* user : make_early_inc_range(allocation.users()))
-    if (callee_name(*user) == "__kmpc_free_shared") cast<Instruction>(user)->eraseFromParent();
-  allocation.replaceAllUsesWith(ConstantExpr::getAddrSpaceCast(variable, allocation.getType()));
-  allocation.eraseFromParent();
-}
-
 }  // namespace
 
-void share_team_variables(Module& module) {
-  for (Function* kernel : kernels_of(module)) {
-    const auto environment = Environment::of(*kernel);
-    if (!environment || environment->mode() != protocol::ExecutionMode::spmd) continue;
-    std::int64_t total = 0;
-    for (Function* region : reachable_from(*kernel, Follow::calls)) {
-      // Around a combined loop, such variables are only the sources and targets of the loop's own private copies.
-      if (!region->getName().starts_with("__omp_offloading_") || !calls_in(*region, "__kmpc_distribute_static_init").empty()) continue;
-      for (CallInst* allocation : calls_in(*region, "__kmpc_alloc_shared")) {
-        if (size_of(allocation) == 0 || !can_be_shared(*allocation)) continue;
-        if ((total += size_of(allocation)) > static_shared_budget)
-          return module.getContext().emitError(allocation, "the private variables of this teams construct need more than 40 KB of shared memory; declare them inside the region instead");
-        make_static(*allocation);
-      }
-    }
+void replace_variable(AllocaInst& variable, Value& storage) {
+  // AMD code uses the variable through a cast to an ordinary pointer.
+  for (User* user : make_early_inc_range(variable.users())) {
+    auto* instruction = cast<Instruction>(user);
+    if (isa<AddrSpaceCastInst>(instruction)) instruction->replaceAllUsesWith(&storage);
+    if (isa<AddrSpaceCastInst>(instruction) || instruction->isLifetimeStartOrEnd()) instruction->eraseFromParent();
   }
+  variable.replaceAllUsesWith(variable.getType() == storage.getType() ? &storage : PoisonValue::get(variable.getType()));
+  variable.eraseFromParent();
 }
 
 void protect_shared_locals(Module& module) {

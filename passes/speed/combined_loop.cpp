@@ -21,8 +21,6 @@ using namespace llvm;
 
 namespace {
 
-enum ParallelArgument : std::uint8_t { condition_argument = 2, threads_argument, body_argument = 5, captures_argument = 7, count_argument, strict_argument };
-constexpr unsigned parameters_before_captures = 2;
 // Enough to pay for the reciprocals of a collapsed loop, and few enough that neighbouring rows run together.
 constexpr unsigned iterations_after_setup = 8;
 
@@ -33,20 +31,6 @@ struct CombinedLoop {
   BasicBlock& after_chunks;
   SmallVector<Value*> captures;
 };
-
-SmallVector<Value*> captures_of(CallInst& parallel) {
-  const DataLayout& layout = parallel.getDataLayout();
-  const Value* array = getUnderlyingObject(parallel.getArgOperand(captures_argument));
-  SmallVector<Value*> captures(constant_argument(parallel, count_argument).value_or(0));
-  for (Instruction& instruction : make_range(parallel.getParent()->begin(), parallel.getIterator())) {
-    auto* store = dyn_cast<StoreInst>(&instruction);
-    if (store == nullptr || getUnderlyingObject(store->getPointerOperand()) != array) continue;
-    APInt offset(layout.getIndexTypeSizeInBits(store->getPointerOperandType()), 0);
-    store->getPointerOperand()->stripAndAccumulateConstantOffsets(layout, offset, true);
-    if (const std::uint64_t index = offset.getZExtValue() / 8; index < captures.size()) captures[index] = store->getValueOperand();
-  }
-  return captures;
-}
 
 std::optional<CombinedLoop> find_combined_loop(Function& kernel) {
   const auto distributes = calls_in(kernel, "__kmpc_distribute_static_init_");

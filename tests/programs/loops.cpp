@@ -110,7 +110,10 @@ void dynamic_loops_nest() {
 #pragma omp target parallel for schedule(dynamic) num_threads(8) map(sums)
   for (int i = 0; i < 50; ++i) {
 #pragma omp parallel for schedule(dynamic, 2)
-    for (int j = 0; j <= i; ++j) sums[i] += j;
+    for (int j = 0; j <= i; ++j) {
+#pragma omp atomic
+      sums[i] += j;
+    }
   }
   CHECK_EACH(i, 50, sums[i] == i * (i + 1) / 2);
 }

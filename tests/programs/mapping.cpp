@@ -217,7 +217,7 @@ void captured_references() {
   int total = 1;
   const auto add = [&total, p](int i) { total += p[i]; };
 #pragma omp target data map(total, a)
-#pragma omp target map(to : add)
+#pragma omp target map(to : add) map(total)
   add(7);
   CHECK(total == 22);
 }

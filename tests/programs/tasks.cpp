@@ -40,16 +40,16 @@ void clauses() {
 #pragma omp target map(found, live)
   {
     const Counted object(&live);
-#pragma omp task depend(out : found[0]) affinity(found[ : 2]) firstprivate(object) final(true) priority(1)
+#pragma omp task shared(found) depend(out : found[0]) affinity(found[ : 2]) firstprivate(object) final(true) priority(1)
     found[0] = object.live() + 10 * omp_in_final() + 100 * omp_in_explicit_task();
-#pragma omp task depend(in : found[0]) untied
+#pragma omp task shared(found) depend(in : found[0]) untied
     {
       found[1] = found[0];
 #pragma omp taskyield
       found[2] = 1 + omp_in_final();
     }
     omp_event_handle_t event;
-#pragma omp task detach(event)
+#pragma omp task detach(event) shared(found)
     found[3] = 1, omp_fulfill_event(event);
 #pragma omp taskwait depend(in : found[0])
 #pragma omp taskwait
@@ -65,13 +65,13 @@ void task_loops() {
 #pragma omp target map(tasks, last, sum)
   {
     bool is_first = true;
-#pragma omp taskloop num_tasks(7) firstprivate(is_first) lastprivate(last) reduction(+ : sum)
+#pragma omp taskloop num_tasks(7) firstprivate(is_first) shared(tasks) lastprivate(last) reduction(+ : sum)
     for (int i = 100; i > 0; i -= 2) tasks[0] += is_first, is_first = false, last = i, sum += i;
-#pragma omp taskloop grainsize(strict : 30) firstprivate(is_first)
+#pragma omp taskloop grainsize(strict : 30) firstprivate(is_first) shared(tasks)
     for (int i = 0; i < 100; ++i) tasks[1] += is_first, is_first = false;
-#pragma omp taskloop grainsize(30) firstprivate(is_first)
+#pragma omp taskloop grainsize(30) firstprivate(is_first) shared(tasks)
     for (unsigned long i = 0; i < 100UL; ++i) tasks[2] += is_first, is_first = false;
-#pragma omp taskloop
+#pragma omp taskloop shared(sum)
     for (int i = 0; i < opaque(0); ++i) ++sum;
   }
   CHECK(tasks[0] == 7 && tasks[1] == 4 && tasks[2] == 3 && last == 2 && sum == 2550);
