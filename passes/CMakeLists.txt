@@ -12,6 +12,7 @@ add_library(slipway-repair MODULE repair/kernels.cpp repair/plugin.cpp repair/sh
 add_library(slipway-speed MODULE
   speed/combined_loop.cpp
   speed/divisions.cpp
+  speed/finishing.cpp
   speed/guarded_variables.cpp
   speed/plugin.cpp
   speed/preparation.cpp

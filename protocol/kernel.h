@@ -50,7 +50,7 @@ constexpr uint32_t slot_area_bytes(uint32_t slots, uint32_t threads) {
 // driver. The host clears the flags that it will wait for.
 struct Mailbox {
   static constexpr uint32_t count = 64;  // Number 0 stands for none.
-  static constexpr uint32_t most_flags = 128;
+  static constexpr uint32_t most_flags = 8;
   static constexpr uint32_t most_results = 8;
 
   uint32_t flags[most_flags];

@@ -14,6 +14,9 @@ using namespace llvm;
 
 namespace {
 
+// The optimiser overwrites the environment's limit with the launch bound, which may include a spare warp.
+constexpr StringLiteral limit_attribute = "slipway-max-threads";
+
 // The runtime's own indirect calls go to functions that its callers name, or that only the host starts.
 bool has_open_indirect_call(Function& function) {
   const StringRef name = function.getName();
@@ -137,6 +140,10 @@ void Environment::set_field(unsigned index, std::int64_t value) {
   global_->setInitializer(ConstantFoldInsertValueInstruction(whole, ConstantInt::get(type, value), {0, index}));
 }
 
+std::int64_t Environment::max_threads() const {
+  return kernel_->hasFnAttribute(limit_attribute) ? static_cast<std::int64_t>(kernel_->getFnAttributeAsParsedInteger(limit_attribute)) : field(max_threads_field);
+}
+
 void Environment::make_spmd() {
   set_field(state_machine_field, 0);
   set_field(mode_field, static_cast<std::int64_t>(protocol::ExecutionMode::spmd));
@@ -145,6 +152,7 @@ void Environment::make_spmd() {
 void Environment::set_max_threads(unsigned threads, unsigned spare) {
   constexpr unsigned hardware_limit = 1024;
   set_field(max_threads_field, threads);
+  kernel_->addFnAttr(limit_attribute, std::to_string(threads));
   const std::string bound = std::to_string(std::min(threads + spare, hardware_limit));
   if (kernel_->getParent()->getTargetTriple().isNVPTX())
     kernel_->addFnAttr("nvvm.maxntid", bound);

@@ -38,7 +38,7 @@ class Environment {
   static std::optional<Environment> of(llvm::Function& kernel);
 
   [[nodiscard]] protocol::ExecutionMode mode() const { return static_cast<protocol::ExecutionMode>(field(mode_field)); }
-  [[nodiscard]] std::int64_t max_threads() const { return field(max_threads_field); }
+  [[nodiscard]] std::int64_t max_threads() const;
   void make_spmd();
   // `spare` threads may be launched beyond those that the program sees.
   void set_max_threads(unsigned threads, unsigned spare = 0);

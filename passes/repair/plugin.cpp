@@ -1,6 +1,9 @@
 // The plugin that keeps results right. The wrappers always load it.
 #include "passes/common/plugin.h"
 
+#include <llvm/Transforms/IPO/AlwaysInliner.h>
+#include <llvm/Transforms/IPO/GlobalDCE.h>
+
 #include "passes/common/kernels.h"
 #include "passes/repair/repairs.h"
 
@@ -35,7 +38,13 @@ void register_steps(PassBuilder& builder) {
   builder.registerOptimizerLastEPCallback(
       [](ModulePassManager& passes, OptimizationLevel, ThinOrFullLTOPhase) { passes.addPass(Step(after_compiling)); });
   builder.registerFullLinkTimeOptimizationEarlyEPCallback(
-      [](ModulePassManager& passes, OptimizationLevel) { passes.addPass(Step(before_linking)); });
+      [](ModulePassManager& passes, OptimizationLevel level) {
+        passes.addPass(Step(before_linking));
+        if (level != OptimizationLevel::O0) return;
+        // Until they are inlined, the runtime's entry points have indirect calls and huge frames.
+        passes.addPass(AlwaysInlinerPass());
+        passes.addPass(GlobalDCEPass());
+      });
 }
 
 }  // namespace

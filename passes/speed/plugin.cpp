@@ -71,31 +71,28 @@ void add_inliner(ModulePassManager& passes, OptimizationLevel level) {
 }
 
 void add_link_steps(PassBuilder& builder, ModulePassManager& passes, OptimizationLevel level) {
-  const bool optimises = level != OptimizationLevel::O0;
+  // The runtime is already inlined, so what a kernel uses cannot be told. The host's defaults hold for any.
+  if (level == OptimizationLevel::O0) return;
   passes.addPass(Step(hold_back_runtime_calls));
-  if (optimises) passes.addPass(Step(inline_functions_with_constructs));
+  passes.addPass(Step(inline_functions_with_constructs));
   passes.addPass(GlobalDCEPass());
-  if (optimises) passes.addPass(OpenMPOptPass(ThinOrFullLTOPhase::FullLTOPostLink));
+  passes.addPass(OpenMPOptPass(ThinOrFullLTOPhase::FullLTOPostLink));
   passes.addPass(Step(drop_needless_launch_bounds));
   passes.addPass(Step(mark_guarded_stores));
   passes.addPass(Step(retire_openmp_optimiser));
   passes.addPass(Step(hold_back_runtime_calls));
   passes.addPass(Step(note_kernel_features));
-  if (optimises) {
-    add_inliner(passes, level);
-    passes.addPass(Step(promote_slots));
-    // With the context known, dead paths go, and with them the last uses of some callees.
-    add_inliner(passes, level);
-  }
+  add_inliner(passes, level);
+  passes.addPass(Step(promote_slots));
+  // With the context known, dead paths go, and with them the last uses of some callees.
+  add_inliner(passes, level);
   passes.addPass(Step(settle_shared_locals));
-  if (optimises) {
-    add_inliner(passes, level);
-    passes.addPass(Step(promote_slots));
-    passes.addPass(Step(privatise_guarded_variables));
-    passes.addPass(createModuleToFunctionPassAdaptor(builder.buildFunctionSimplificationPipeline(level, ThinOrFullLTOPhase::FullLTOPostLink)));
-    passes.addPass(Step(registerise_small_arrays));
-    passes.addPass(Step(speed_up_divisions));
-  }
+  add_inliner(passes, level);
+  passes.addPass(Step(promote_slots));
+  passes.addPass(Step(privatise_guarded_variables));
+  passes.addPass(createModuleToFunctionPassAdaptor(builder.buildFunctionSimplificationPipeline(level, ThinOrFullLTOPhase::FullLTOPostLink)));
+  passes.addPass(Step(registerise_small_arrays));
+  passes.addPass(Step(speed_up_divisions));
   passes.addPass(Step(publish_traits));
 }
 
@@ -105,6 +102,10 @@ void register_steps(PassBuilder& builder) {
   });
   builder.registerFullLinkTimeOptimizationEarlyEPCallback(
       [&builder](ModulePassManager& passes, OptimizationLevel level) { add_link_steps(builder, passes, level); });
+  builder.registerFullLinkTimeOptimizationLastEPCallback([](ModulePassManager& passes, OptimizationLevel) {
+    passes.addPass(Step(merge_adjacent_barriers));
+    passes.addPass(Step(drop_unused_atomic_results));
+  });
 }
 
 }  // namespace

@@ -64,4 +64,10 @@ void registerise_small_arrays(llvm::Module& module);
 // Replaces 64-bit divisions in loops by multiplications, where the divisor does not change.
 void speed_up_divisions(llvm::Module& module);
 
+// The last steps before code generation.
+
+void merge_adjacent_barriers(llvm::Module& module);
+// In separately compiled code, ptxas makes an atomic update fetch the old value even if nothing uses it.
+void drop_unused_atomic_results(llvm::Module& module);
+
 }  // namespace slipway::passes

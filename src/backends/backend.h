@@ -41,6 +41,7 @@ struct Grid {
   Extent teams{1, 1, 1};
   Extent threads{1, 1, 1};
   std::uint32_t dynamic_shared_bytes = 0;
+  bool may_print = false;
 };
 
 struct KernelInfo {

@@ -126,7 +126,8 @@ void Plan::gather_copy(Direction direction, const MapItem& item, HostAddress beg
   const HostAddress end = std::min(begin + bytes, mapping.end());
   begin = std::max(begin, mapping.begin);
   if (begin >= end) return;
-  const memory::Piece piece{begin, mapping.translate(begin), static_cast<std::size_t>(end - begin)};
+  const memory::Piece piece{begin, mapping.translate(begin), static_cast<std::size_t>(end - begin),
+                            mapping.storage ? mapping.storage->address() : mapping.device};
   report_copy(direction, item, piece);
 
   const bool is_upload = direction == Direction::to_device;

@@ -133,7 +133,7 @@ Status TargetRegion::copy_private_items() {
     if (shares_scratch(item)) copy = *scratch + bits(copy);
     if (item.type.has(MapType::attach)) work.patches.push_back({copy, plan_.translate(item, item.section_base())});
     if (!item.type.has(MapType::to | MapType::attach) || item.bytes == 0) continue;
-    work.uploads.push_back({private_source(item), copy, item.bytes});
+    work.uploads.push_back({private_source(item), copy, item.bytes, shares_scratch(item) ? *scratch : copy});
     plan_.emit(&observe::Listener::copy,
                observe::CopyEvent{observe::Direction::to_device, as_pointer(copy), private_source(item), item.bytes, item.name});
   }

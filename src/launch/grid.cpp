@@ -141,6 +141,7 @@ void measure_residency(const backend::Kernel& kernel, const GridLimits& limits, 
 
 Result<GridChoice> choose_grid(const KernelFacts& kernel, const GridRequest& request, const GridLimits& limits) {
   GridChoice choice;
+  choice.grid.may_print = kernel.traits.completion == protocol::Completion::unsignalled;
   std::uint32_t workers = 1;
   if (kernel.environment.mode == ExecutionMode::bare) {
     for (std::size_t axis = 0; axis < 3; ++axis) {

@@ -118,8 +118,8 @@ Status Image::run(backend::LifetimeStep step, backend::Queue& queue) {
   if (!kernel) return kernel.error();
   if (*kernel == nullptr) return {};
   if (auto provided = provide_heap(queue); !provided) return provided;
-  if (auto prepared = services_.prepare_for_recursion(); !prepared) return prepared;
-  queue.launch(**kernel, {.dynamic_shared_bytes = protocol::slot_area_bytes(protocol::slot_count, 1)}, {});
+  if (auto prepared = services_.prepare_for_recursion((*kernel)->info().frame_bytes); !prepared) return prepared;
+  queue.launch(**kernel, {.dynamic_shared_bytes = protocol::slot_area_bytes(protocol::slot_count, 1), .may_print = true}, {});
   return queue.wait();
 }
 
@@ -134,6 +134,11 @@ Status Image::describe(Kernel& kernel, backend::Queue& queue) {
   KernelFacts& facts = kernel.facts;
   facts.info = kernel.code->info();
   if (!services_.device().info().is_gpu) return {};
+
+  if (const std::size_t most = services_.device().info().max_stack_bytes; facts.info.frame_bytes > most)
+    return Error{Errc::out_of_memory,
+                 fmt::format("each thread needs {} of stack, and the device allows {}", format_size(facts.info.frame_bytes), format_size(most)),
+                 "map large arrays instead of making them private or firstprivate"};
 
   // A kernel with no environment is bare.
   if (auto got = read(name + protocol::kernel_environment_suffix, facts.environment, queue); !got) return got;
@@ -150,7 +155,7 @@ Status Image::prepare_once(Kernel& kernel, backend::Queue& queue) {
   if (kernel.is_ready) return {};
   Status status = describe(kernel, queue);
   if (status && services_.device().info().is_gpu && kernel.facts.traits.may_recurse != 0)
-    status = services_.prepare_for_recursion();
+    status = services_.prepare_for_recursion(kernel.facts.info.frame_bytes);
   kernel.is_ready.store(status.has_value(), std::memory_order_release);
   return status;
 }

@@ -23,6 +23,7 @@ void Launcher::ask_for_signal(const Kernel& kernel, bool has_inline_results, Pre
   const std::uint64_t flags = facts.traits.completion == Completion::by_winner
                                   ? 1
                                   : std::uint64_t{launch.grid.teams[0]} * (is_generic ? 1 : divide_up(launch.grid.threads[0], facts.info.lanes));
+  // Each flag costs a write across the bus, so beyond a few the wait of the driver is faster.
   if (!has_mailbox() || facts.traits.completion == Completion::unsignalled || facts.environment.mode == protocol::ExecutionMode::bare ||
       flags > protocol::Mailbox::most_flags)
     return;

@@ -35,7 +35,6 @@ Status Services::start() {
   events_.emit(&observe::Listener::note, number_,
                fmt::format("heap size is {} bytes (LIBOMPTARGET_HEAP_SIZE), allocated if a kernel needs it", heap_bytes_));
   if (auto reserved = reserve_stack(settings_.stack_bytes.value_or(0)); !reserved) return reserved;
-  has_deep_stack_ = settings_.stack_bytes.has_value();
 
   auto report = pinned_.allocate(sizeof(protocol::FaultReport));
   auto mailboxes = pinned_.allocate(protocol::Mailbox::count * sizeof(protocol::Mailbox));
@@ -51,13 +50,15 @@ Status Services::reserve_stack(std::size_t bytes) {
   if (!in_force)
     return Error{Errc::bad_setting, in_force.error().cause,
                  "the GPU reserves a stack for every thread that it can hold; set a smaller LIBOMPTARGET_STACK_SIZE"};
+  stack_bytes_ = *in_force;
   events_.emit(&observe::Listener::note, number_, fmt::format("stack size is {} bytes (LIBOMPTARGET_STACK_SIZE)", *in_force));
   return {};
 }
 
-Status Services::prepare_for_recursion() {
+Status Services::prepare_for_recursion(std::size_t frame_bytes) {
   const std::scoped_lock lock(mutex_);
-  return std::exchange(has_deep_stack_, true) ? Status{} : reserve_stack(recursion_stack_bytes);
+  const std::size_t wanted = std::min(recursion_stack_bytes + frame_bytes / kib * kib, device_.info().max_stack_bytes);
+  return settings_.stack_bytes || wanted <= stack_bytes_ ? Status{} : reserve_stack(wanted);
 }
 
 Result<protocol::Heap> Services::heap(backend::Queue& queue) {

@@ -19,7 +19,8 @@ class Services {
 
   // Applies the settings that the user stated, so that an impossible one fails at once.
   Status start();
-  Status prepare_for_recursion();
+  // `frame_bytes` is what the kernel needs before it recurses.
+  Status prepare_for_recursion(std::size_t frame_bytes);
   // Allocated on first use, and shared by all images.
   Result<protocol::Heap> heap(backend::Queue& queue);
   [[nodiscard]] std::size_t heap_bytes() const { return heap_bytes_; }
@@ -49,7 +50,7 @@ class Services {
   std::size_t heap_bytes_ = 0;
 
   std::mutex mutex_;
-  bool has_deep_stack_ = false;
+  std::size_t stack_bytes_ = 0;
   memory::Block heap_memory_;
   protocol::Heap heap_{};
 };

@@ -33,7 +33,7 @@ void merge(std::vector<Piece>& pieces) {
   for (const Piece& piece : pieces) {
     Piece* last = kept > 0 ? &pieces[kept - 1] : nullptr;
     const std::size_t offset = last != nullptr ? piece.device - last->device : 0;
-    if (last != nullptr && offset <= last->bytes && bits(last->host) + offset == bits(piece.host))
+    if (last != nullptr && last->can_join(piece) && offset <= last->bytes && bits(last->host) + offset == bits(piece.host))
       last->bytes = std::max(last->bytes, offset + piece.bytes);
     else
       pieces[kept++] = piece;
@@ -123,14 +123,14 @@ void Transfers::stage(Direction direction, Piece piece, std::span<const Patch> p
     const HostAddress staged = as_pointer(slabs_.at(current_).address() + used_);
     moves_.push_back(direction == Direction::to_device ? Move{staged, piece.host, bytes} : Move{piece.host, staged, bytes});
     Piece* run = runs_.empty() ? nullptr : &runs_.back();
-    if (run != nullptr && run->device + run->bytes == piece.device)
+    if (run != nullptr && run->can_join(piece) && run->device + run->bytes == piece.device)
       run->bytes += bytes;
     else
-      runs_.push_back({staged, piece.device, bytes});
+      runs_.push_back({staged, piece.device, bytes, piece.allocation});
     used_ += bytes;
     batch_bytes_ += bytes;
     table_bytes_ += table_bytes_for(bytes);
-    piece = {piece.host + bytes, piece.device + bytes, piece.bytes - bytes};
+    piece = {piece.host + bytes, piece.device + bytes, piece.bytes - bytes, piece.allocation};
     if (batch_bytes_ == batch_limit_) send_batch(direction, patches);
   }
 }

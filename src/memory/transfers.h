@@ -16,6 +16,10 @@ struct Piece {
   HostAddress host;
   DeviceAddress device;
   std::size_t bytes;
+  // The start of the block, or null if unknown. Driver allocations can touch, but no copy may span two.
+  DeviceAddress allocation{};
+
+  [[nodiscard]] bool can_join(const Piece& other) const { return allocation == other.allocation && allocation != DeviceAddress{}; }
 };
 
 // A pointer's value on the device, which replaces whatever an upload brings from the host.

@@ -49,6 +49,7 @@ void full_heap() {
 #pragma omp target map(large)
     large = (opaque(malloc(5 << 20)) == nullptr) + (opaque(malloc(4 << 20)) != nullptr) + (opaque(malloc(1)) == nullptr);
   }
+  printf("%d small blocks, %d\n", taken, large);
   CHECK(taken == 4096 && large == 3);
 }
 

@@ -157,16 +157,21 @@ void arrays_of_pointers() {
 
 void firstprivate_copies() {
   int small[3] = {1, 2, 3};
-  static int large[400'000];
+#ifdef __OPTIMIZE__
+  constexpr int count = 400'000;
+#else
+  constexpr int count = 1000;  // Without optimisation, the kernel makes a second copy on its stack.
+#endif
+  static int large[count];
   Record record{'r', 7, 0, nullptr, {}};
-  large[399'999] = 100;
+  large[count - 1] = 100;
   int sum = 0;
 #pragma omp target data map(to : small)
   {
     small[0] = 11;
 #pragma omp target firstprivate(small, large, record) map(sum)
     {
-      sum = small[0] + large[399'999] + record.n;
+      sum = small[0] + large[count - 1] + record.n;
       small[0] = record.n = 0;
     }
   }

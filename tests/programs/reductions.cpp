@@ -15,7 +15,10 @@ void check_grid(int teams, int threads) {
   int size = 0;
 #pragma omp target teams distribute parallel for num_teams(teams) thread_limit(threads) reduction(+ : sum) reduction(max : size)
   for (int i = 0; i < n; ++i) sum += i, size = omp_get_num_threads();
-  CHECK(sum == 5 + sum_below(n) && size == threads);
+  CHECK(sum == 5 + sum_below(n) && size <= threads);
+#ifdef __OPTIMIZE__  // Otherwise the kernel has too many registers for the largest teams.
+  CHECK(size == threads);
+#endif
 }
 
 void team_sizes() {

@@ -1,5 +1,5 @@
 // The part of the CUDA driver API that we call, declared here so that building needs no toolkit.
-// tests/unit/cuda_header_test.cpp holds it to cuda.h.
+// Names and values follow cuda.h of CUDA 12 and 13.
 #pragma once
 
 #include <array>

@@ -51,6 +51,7 @@ class Queue final : public backend::Queue {
 
   void launch(const backend::Kernel& kernel, const backend::Grid& grid,
               std::span<const std::uint64_t> parameters) override {
+    may_have_output_ |= grid.may_print;
     parameter_addresses_.clear();
     for (const std::uint64_t& parameter : parameters) parameter_addresses_.push_back(as_host_address(&parameter));
     enqueue("launch the kernel", &Driver::launch, static_cast<const Kernel&>(kernel).function(), grid.teams[0],
@@ -71,15 +72,15 @@ class Queue final : public backend::Queue {
   Status wait() override {
     if (!std::exchange(has_work_, false)) return status_;
     (void)await(&Driver::query_stream, stream_.get());
-    // Only a blocking wait makes the driver print what kernels have written.
-    if (status_) note("wait for the device", cuda_->wait_for_stream(stream_.get()));
+    // A blocking wait makes the driver print what kernels have written. Even on an idle stream it takes 1.4 us.
+    if (status_ && std::exchange(may_have_output_, false)) note("wait for the device", cuda_->wait_for_stream(stream_.get()));
     return status_;
   }
   void note_finished() override { has_work_ = false; }
   bool is_idle() override { return !status_ || cuda_->query_stream(stream_.get()) != Code::not_ready; }
 
   void* hand_out() override {
-    has_work_ = true;
+    has_work_ = may_have_output_ = true;
     return stream_.get();
   }
 
@@ -107,6 +108,7 @@ class Queue final : public backend::Queue {
   absl::InlinedVector<void*, 32> parameter_addresses_;
   Status status_;
   bool has_work_ = false;
+  bool may_have_output_ = false;
 };
 
 }  // namespace

@@ -51,6 +51,13 @@ Value* Rewriter::emulate_assembly(CallInst& call, StringRef text) {
   if (text == SLIPWAY_NOTE_HEAP_OBJECT) return call_hook(hooks::heap_object, thread_, call.getArgOperand(1), call.getArgOperand(0));
   if (text == SLIPWAY_NOTE_HEAP_BLOCK) return call_hook(hooks::heap_block, thread_, call.getArgOperand(0), site());
   if (text == SLIPWAY_NOTE_PRINT) return call_hook(hooks::print, thread_, call.getArgOperand(0), call.getArgOperand(1), site());
+  if (text.consume_front("red.global.add.")) {
+    Value* address = convert(call.getArgOperand(0), builder_.getPtrTy());
+    Value* value = call.getArgOperand(1);
+    const std::uint64_t bytes = function_.getDataLayout().getTypeStoreSize(value->getType());
+    check(address, builder_.getInt64(bytes), bytes, true);
+    return builder_.CreateAtomicRMW(text.starts_with("f") ? AtomicRMWInst::FAdd : AtomicRMWInst::Add, address, value, {}, AtomicOrdering::Monotonic);
+  }
   const bool is_fence = text.starts_with("fence.acq_rel.") || text.starts_with("fence.sc.") || text.starts_with("membar.");
   if (is_fence) builder_.CreateFence(AtomicOrdering::SequentiallyConsistent);
   if (is_fence || text.starts_with("nanosleep.")) return call_hook(hooks::yield, thread_, site());
