@@ -18,7 +18,8 @@ double microseconds(Body body) {
   const auto time = [&](int calls) {
     const auto start = std::chrono::steady_clock::now();
     for (int call = 0; call < calls; ++call) body();
-    return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count() / calls;
+    return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count() /
+           calls;
   };
   time(1);
   const double estimate = time(1);
@@ -42,9 +43,12 @@ using Cases = std::vector<Case>;
 inline int run(const Cases& cases, int argc, char** argv) {
   bool all_right = true;
   for (const Case& each : cases) {
-    if (argc > 1 && std::none_of(argv + 1, argv + argc, [&](const char* prefix) { return each.name.rfind(prefix, 0) == 0; })) continue;
+    if (argc > 1 && std::none_of(argv + 1, argv + argc,
+                                 [&](const char* prefix) { return each.name.rfind(prefix, 0) == 0; }))
+      continue;
     const Outcome outcome = each.run();
-    std::printf("%-24s %12.2f %s\n", each.name.c_str(), outcome.microseconds, outcome.is_right ? "ok" : "WRONG");
+    std::printf("%-24s %12.2f %s\n", each.name.c_str(), outcome.microseconds,
+                outcome.is_right ? "ok" : "WRONG");
     std::fflush(stdout);
     all_right &= outcome.is_right;
   }
@@ -56,7 +60,8 @@ template <class T = double>
 std::vector<T> pattern(std::size_t count) {
   static std::uint64_t state = std::chrono::steady_clock::now().time_since_epoch().count();
   std::vector<T> values(count);
-  for (T& value : values) value = static_cast<T>((state = state * 6364136223846793005U + 1442695040888963407U) >> 60);
+  for (T& value : values)
+    value = static_cast<T>((state = state * 6364136223846793005U + 1442695040888963407U) >> 60);
   return values;
 }
 

@@ -40,7 +40,8 @@ struct Histogram {
   int n = opaque(1 << 24);
   std::vector<int> keys = pattern<int>(n), expected = std::vector<int>(bins), counts = expected;
   explicit Histogram(int bin_count) : bins(bin_count) {
-    for (int i = 0; i < n; ++i) ++expected[keys[i] = static_cast<int>((keys[i] + (i * 2654435761U >> 8)) % bins)];
+    for (int i = 0; i < n; ++i)
+      ++expected[keys[i] = static_cast<int>((keys[i] + (i * 2654435761U >> 8)) % bins)];
   }
 };
 
@@ -50,7 +51,8 @@ struct Stencil {
   [[nodiscard]] bool is_right() const {
     const auto is_edge = [&](int v) { return v % m == 0 || v % m == m - 1; };
     return for_all(n, [&](int i) {
-      return is_edge(i) || is_edge(i / m) || is_edge(i / m / m) || b[i] == a[i - 1] + a[i + 1] + a[i - m] + a[i + m] + a[i - m * m] + a[i + m * m];
+      return is_edge(i) || is_edge(i / m) || is_edge(i / m / m) ||
+             b[i] == a[i - 1] + a[i + 1] + a[i - m] + a[i + m] + a[i - m * m] + a[i + m * m];
     });
   }
 };
@@ -97,7 +99,8 @@ struct SparseProduct {
   [[nodiscard]] bool is_right() const {
     return for_all(rows, [&](int row) {
       double sum = 0;
-      for (int entry = starts[row]; entry < starts[row + 1]; ++entry) sum += values[entry] * x[columns[entry]];
+      for (int entry = starts[row]; entry < starts[row + 1]; ++entry)
+        sum += values[entry] * x[columns[entry]];
       return y[row] == sum;
     });
   }
@@ -108,7 +111,9 @@ struct Transpose {
   std::vector<float> a = pattern<float>(n), b = pattern<float>(n);
   [[nodiscard]] bool is_right() const {
     constexpr int step = 61;
-    return for_all(n / step, [&](int sample) { return b[sample * step] == a[sample * step % m * m + sample * step / m]; });
+    return for_all(n / step, [&](int sample) {
+      return b[sample * step] == a[sample * step % m * m + sample * step / m];
+    });
   }
 };
 
@@ -143,16 +148,21 @@ BENCH_ANYWHERE inline float pull_on(int body, int n, const float* x, const float
 
 struct Bodies {
   int n = opaque(8192);
-  std::vector<float> x = pattern<float>(n), y = pattern<float>(n), z = pattern<float>(n), pull = pattern<float>(n);
+  std::vector<float> x = pattern<float>(n), y = pattern<float>(n), z = pattern<float>(n),
+                     pull = pattern<float>(n);
   [[nodiscard]] bool is_right() const {
     constexpr int step = 127;
-    return for_all(n / step, [&](int sample) { return std::abs(pull[sample * step] / pull_on(sample * step, n, x.data(), y.data(), z.data()) - 1) < 1e-3; });
+    return for_all(n / step, [&](int sample) {
+      return std::abs(pull[sample * step] / pull_on(sample * step, n, x.data(), y.data(), z.data()) - 1) <
+             1e-3;
+    });
   }
 };
 
 // Sizes for the transfer sweep: powers of eight or so, and odd ones.
 inline const std::vector<std::pair<std::string, std::size_t>> sweep_sizes{
-    {"8B", 8},          {"1001B", 1001},    {"32KB", 32 << 10},   {"100003B", 100003}, {"512KB", 512 << 10},
-    {"3000001B", 3000001}, {"32MB", 32 << 20}, {"512MB", 512 << 20}, {"4GB", std::size_t{4} << 30}};
+    {"8B", 8},           {"1001B", 1001},      {"32KB", 32 << 10},
+    {"100003B", 100003}, {"512KB", 512 << 10}, {"3000001B", 3000001},
+    {"32MB", 32 << 20},  {"512MB", 512 << 20}, {"4GB", std::size_t{4} << 30}};
 
 }  // namespace bench

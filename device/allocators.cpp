@@ -8,9 +8,28 @@ using namespace slipway::device;
 namespace {
 
 // The values of omp.h.
-enum Predefined : uint8_t { null_allocator = 0, default_allocator = 1, cgroup_allocator = 6, pteam_allocator = 7, last_predefined = 102 };
-enum TraitKey : uint8_t { alignment_key = 2, access_key = 3, pool_size_key = 4, fallback_key = 5, fallback_data_key = 6 };
-enum TraitValue : uint8_t { pteam_access = 9, cgroup_access = 10, default_fallback = 11, null_fallback = 12, abort_fallback = 13, allocator_fallback = 14 };
+enum Predefined : uint8_t {
+  null_allocator = 0,
+  default_allocator = 1,
+  cgroup_allocator = 6,
+  pteam_allocator = 7,
+  last_predefined = 102
+};
+enum TraitKey : uint8_t {
+  alignment_key = 2,
+  access_key = 3,
+  pool_size_key = 4,
+  fallback_key = 5,
+  fallback_data_key = 6
+};
+enum TraitValue : uint8_t {
+  pteam_access = 9,
+  cgroup_access = 10,
+  default_fallback = 11,
+  null_fallback = 12,
+  abort_fallback = 13,
+  allocator_fallback = 14
+};
 constexpr uintptr_t default_trait_value = -1;
 
 struct Trait {
@@ -41,13 +60,16 @@ struct alignas(SharedStack::unit) SharedBlock {
   uint32_t is_free;
 };
 
-Allocator* custom(uintptr_t handle) { return handle > last_predefined ? reinterpret_cast<Allocator*>(handle) : nullptr; }
+Allocator* custom(uintptr_t handle) {
+  return handle > last_predefined ? reinterpret_cast<Allocator*>(handle) : nullptr;
+}
 
 void* take_shared(size_t bytes) {
   auto stack = read<SharedStack>(Slot::shared_stack);
   if (!stack.outlives_region) return nullptr;
   const auto newest = [&] { return reinterpret_cast<SharedBlock*>(SharedStack::address(stack.limit)); };
-  while (stack.limit < stack.end && target::load<Scope::team>(newest()->is_free) != 0) stack.limit += newest()->units;
+  while (stack.limit < stack.end && target::load<Scope::team>(newest()->is_free) != 0)
+    stack.limit += newest()->units;
   const bool fits = bytes < UINT32_MAX && stack.has_room(sizeof(SharedBlock) + bytes);
   if (fits) {
     const uint32_t units = divide_up(sizeof(SharedBlock) + bytes, SharedStack::unit);
@@ -61,13 +83,16 @@ void* take_shared(size_t bytes) {
 void* try_to_allocate(size_t alignment, size_t bytes, uintptr_t handle) {
   Allocator* allocator = custom(handle);
   size_t block_bytes = 0;
-  if (__builtin_add_overflow(bytes, sizeof(Header) + alignment - alignof(Header), &block_bytes)) return nullptr;
+  if (__builtin_add_overflow(bytes, sizeof(Header) + alignment - alignof(Header), &block_bytes))
+    return nullptr;
 
   void* block = nullptr;
   const bool is_within_pool =
-      allocator == nullptr || target::fetch_add<Scope::device>(allocator->used_bytes, bytes) + bytes <= allocator->pool_bytes;
+      allocator == nullptr ||
+      target::fetch_add<Scope::device>(allocator->used_bytes, bytes) + bytes <= allocator->pool_bytes;
   if (is_within_pool) {
-    if (allocator != nullptr ? allocator->is_for_one_team : handle == cgroup_allocator || handle == pteam_allocator)
+    if (allocator != nullptr ? allocator->is_for_one_team
+                             : handle == cgroup_allocator || handle == pteam_allocator)
       block = take_shared(block_bytes);
     if (block == nullptr) block = malloc(block_bytes);
   }
@@ -96,7 +121,8 @@ uintptr_t or_default(uintptr_t handle) {
     if (allocator == nullptr || allocator->fallback == null_fallback) return nullptr;
     if (allocator->fallback == abort_fallback)
       fault(protocol::FaultKind::abort, "an allocator whose fallback is abort_fb could not allocate");
-    handle = allocator->fallback == allocator_fallback ? allocator->fallback_allocator : uintptr_t{default_allocator};
+    handle = allocator->fallback == allocator_fallback ? allocator->fallback_allocator
+                                                       : uintptr_t{default_allocator};
   }
 }
 
@@ -116,7 +142,9 @@ uintptr_t omp_init_allocator(uintptr_t /*memory_space*/, int count, const Trait*
     if (key == fallback_key) allocator.fallback = value;
     if (key == fallback_data_key) allocator.fallback_allocator = value;
   }
-  auto* stored = __builtin_popcountll(allocator.alignment) == 1 ? static_cast<Allocator*>(malloc(sizeof allocator)) : nullptr;
+  auto* stored = __builtin_popcountll(allocator.alignment) == 1
+                     ? static_cast<Allocator*>(malloc(sizeof allocator))
+                     : nullptr;
   if (stored != nullptr) *stored = allocator;
   return reinterpret_cast<uintptr_t>(stored);
 }
@@ -127,7 +155,9 @@ void omp_set_default_allocator(uintptr_t handle) {
 }
 uintptr_t omp_get_default_allocator() { return or_default(null_allocator); }
 
-void* omp_aligned_alloc(size_t alignment, size_t bytes, uintptr_t handle) { return allocate(alignment, bytes, handle); }
+void* omp_aligned_alloc(size_t alignment, size_t bytes, uintptr_t handle) {
+  return allocate(alignment, bytes, handle);
+}
 void* omp_alloc(size_t bytes, uintptr_t handle) { return allocate(1, bytes, handle); }
 
 void* omp_aligned_calloc(size_t alignment, size_t count, size_t size, uintptr_t handle) {
@@ -135,12 +165,15 @@ void* omp_aligned_calloc(size_t alignment, size_t count, size_t size, uintptr_t 
   void* object = __builtin_mul_overflow(count, size, &bytes) ? nullptr : allocate(alignment, bytes, handle);
   return object != nullptr ? __builtin_memset(object, 0, bytes) : nullptr;
 }
-void* omp_calloc(size_t count, size_t size, uintptr_t handle) { return omp_aligned_calloc(1, count, size, handle); }
+void* omp_calloc(size_t count, size_t size, uintptr_t handle) {
+  return omp_aligned_calloc(1, count, size, handle);
+}
 
 void omp_free(void* object, uintptr_t /*handle*/) {
   if (object == nullptr) return;
   const Header header = static_cast<Header*>(object)[-1];
-  if (Allocator* allocator = custom(header.allocator)) target::fetch_add<Scope::device>(allocator->used_bytes, -header.bytes);
+  if (Allocator* allocator = custom(header.allocator))
+    target::fetch_add<Scope::device>(allocator->used_bytes, -header.bytes);
   if (!SharedStack::holds(header.block)) return free(header.block);
   target::fence<Scope::team>();
   target::store<Scope::team>(static_cast<SharedBlock*>(header.block)[-1].is_free, 1);
@@ -161,12 +194,17 @@ void* __kmpc_aligned_alloc(int32_t, size_t alignment, size_t bytes, void* handle
   if (object == nullptr) fault(protocol::FaultKind::heap_exhausted, "a variable with an allocator", bytes);
   return object;
 }
-void* __kmpc_alloc(int32_t thread, size_t bytes, void* handle) { return __kmpc_aligned_alloc(thread, 1, bytes, handle); }
+void* __kmpc_alloc(int32_t thread, size_t bytes, void* handle) {
+  return __kmpc_aligned_alloc(thread, 1, bytes, handle);
+}
 void __kmpc_free(int32_t, void* object, void*) { omp_free(object, null_allocator); }
 
 void* __kmpc_init_allocator(int32_t, void* memory_space, int32_t count, const Trait* traits) {
-  return reinterpret_cast<void*>(omp_init_allocator(reinterpret_cast<uintptr_t>(memory_space), count, traits));
+  return reinterpret_cast<void*>(
+      omp_init_allocator(reinterpret_cast<uintptr_t>(memory_space), count, traits));
 }
-void __kmpc_destroy_allocator(int32_t, void* handle) { omp_destroy_allocator(reinterpret_cast<uintptr_t>(handle)); }
+void __kmpc_destroy_allocator(int32_t, void* handle) {
+  omp_destroy_allocator(reinterpret_cast<uintptr_t>(handle));
+}
 
 }  // extern "C"

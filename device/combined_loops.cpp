@@ -1,4 +1,5 @@
-// What the pass plugin calls in place of the general entry points, for `distribute parallel for` in an SPMD kernel.
+// What the pass plugin calls in place of the general entry points, for `distribute parallel for` in an SPMD
+// kernel.
 #include "device/team.h"
 
 using namespace slipway;
@@ -15,19 +16,21 @@ struct Steps {
   T has_last;
 };
 
-// Iteration k goes to thread k modulo the team size, as in Clang's own schedule. In tiles, a team's iterations
-// follow each other; otherwise the whole grid strides.
+// Iteration k goes to thread k modulo the team size, as in Clang's own schedule. In tiles, a team's
+// iterations follow each other; otherwise the whole grid strides.
 template <class T>
 SLIPWAY_INLINE Steps<T> steps_of(T iterations, bool in_tiles) {
   const Context team = context();
   const uint64_t grid_threads = uint64_t{target::grid_size()} * team.team_size();
   const uint64_t grid_thread = uint64_t{target::block_index()} * team.team_size() + team.thread_number();
-  if (iterations <= grid_threads) return {static_cast<T>(grid_thread), 1, grid_thread < iterations, grid_thread + 1 == iterations};
+  if (iterations <= grid_threads)
+    return {static_cast<T>(grid_thread), 1, grid_thread < iterations, grid_thread + 1 == iterations};
 
   const T rounds = (iterations - 1) / static_cast<T>(grid_threads) + 1;
   if (!in_tiles) {
     const T last_thread = (iterations - 1) % static_cast<T>(grid_threads);
-    return {static_cast<T>(grid_thread), static_cast<T>(grid_threads), rounds - (grid_thread > last_thread), grid_thread == last_thread};
+    return {static_cast<T>(grid_thread), static_cast<T>(grid_threads), rounds - (grid_thread > last_thread),
+            grid_thread == last_thread};
   }
   const uint64_t first = uint64_t{target::block_index()} * rounds * team.team_size() + team.thread_number();
   const T step = team.team_size();
@@ -57,10 +60,12 @@ extern "C" {
 
 [[gnu::always_inline]] void __slipway_leave_combined_loop() { set_context({.mode = ExecutionMode::spmd}); }
 
-[[gnu::always_inline]] void __slipway_loop_steps_32(uint32_t iterations, int32_t in_tiles, Steps<uint32_t>* steps) {
+[[gnu::always_inline]] void __slipway_loop_steps_32(uint32_t iterations, int32_t in_tiles,
+                                                    Steps<uint32_t>* steps) {
   *steps = steps_of(iterations, in_tiles != 0);
 }
-[[gnu::always_inline]] void __slipway_loop_steps_64(uint64_t iterations, int32_t in_tiles, Steps<uint64_t>* steps) {
+[[gnu::always_inline]] void __slipway_loop_steps_64(uint64_t iterations, int32_t in_tiles,
+                                                    Steps<uint64_t>* steps) {
   *steps = steps_of(iterations, in_tiles != 0);
 }
 

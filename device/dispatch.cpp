@@ -68,14 +68,21 @@ SLIPWAY_INLINE void begin_loop(Schedule stated, Range<T> range, Step chunk) {
     return set_phase(range.is_empty() || team.thread_number() > 0 ? finished : alone);
   }
 
-  const bool is_ordered = static_cast<int32_t>(stated) >= static_cast<int32_t>(Schedule::static_chunked) + ordered_offset;
-  const Schedule schedule = resolve(is_ordered ? static_cast<Schedule>(static_cast<int32_t>(stated) - ordered_offset) : stated, team, chunk);
+  const bool is_ordered =
+      static_cast<int32_t>(stated) >= static_cast<int32_t>(Schedule::static_chunked) + ordered_offset;
+  const Schedule schedule =
+      resolve(is_ordered ? static_cast<Schedule>(static_cast<int32_t>(stated) - ordered_offset) : stated,
+              team, chunk);
   // Threads that find nothing left count past the end, so chunk numbers need room above them.
   const Step least = schedule == Schedule::dynamic && range.size() > Range<Step>::largest ? 2 : 1;
   team_barrier(team);  // With nowait, some threads may still be in the last loop.
   if (team.thread_number() == 0)
-    target::generic(team_loop) = {static_cast<uint64_t>(range.lower), static_cast<uint64_t>(range.upper),
-                                  static_cast<uint64_t>(max(chunk, least)), {.wide = 0}, schedule, is_ordered};
+    target::generic(team_loop) = {static_cast<uint64_t>(range.lower),
+                                  static_cast<uint64_t>(range.upper),
+                                  static_cast<uint64_t>(max(chunk, least)),
+                                  {.wide = 0},
+                                  schedule,
+                                  is_ordered};
   team_barrier(team);
   note_last_iteration(team, false);
   set_phase(first_chunk);
@@ -87,14 +94,16 @@ SLIPWAY_INLINE Range<T> chunk_at(const TeamLoop& loop, uint32_t members, typenam
   const Range<T> range{static_cast<T>(loop.lower), static_cast<T>(loop.upper)};
   const auto chunk = static_cast<Unsigned>(loop.chunk);
   if (loop.schedule == Schedule::guided) return guided_chunk(range, chunk, members, number);
-  if (loop.schedule == Schedule::static_blocks && number < members) return split_in_blocks(range, number, members).range;
+  if (loop.schedule == Schedule::static_blocks && number < members)
+    return split_in_blocks(range, number, members).range;
   Unsigned offset = 0;
-  const bool is_past_end = loop.schedule == Schedule::static_blocks || __builtin_mul_overflow(number, chunk, &offset);
+  const bool is_past_end =
+      loop.schedule == Schedule::static_blocks || __builtin_mul_overflow(number, chunk, &offset);
   return range.part(is_past_end ? range.size() : offset, chunk);
 }
 
-// Chunks of an ordered loop run one at a time. A thread whose turn has not come gets an empty chunk and asks again.
-// So it waits in the program's own loop, where lanes that run in lock step meet each time round.
+// Chunks of an ordered loop run one at a time. A thread whose turn has not come gets an empty chunk and asks
+// again. So it waits in the program's own loop, where lanes that run in lock step meet each time round.
 template <class T>
 SLIPWAY_INLINE bool take_turn(TeamLoop& loop, Context team, Range<T>& range) {
   auto& turn = counter(loop, typename Range<T>::Unsigned{});
@@ -122,7 +131,8 @@ SLIPWAY_INLINE bool take_chunk(TeamLoop& loop, Context team, T previous_lower, R
   } else if (team.loop_phase == first_chunk) {
     set_phase(later_chunk);
   } else {
-    const Unsigned previous = static_cast<Unsigned>(previous_lower - loop.lower) / static_cast<Unsigned>(loop.chunk);
+    const Unsigned previous =
+        static_cast<Unsigned>(previous_lower - loop.lower) / static_cast<Unsigned>(loop.chunk);
     if (__builtin_add_overflow(previous, Unsigned{team.team_size()}, &number)) return false;
   }
   range = chunk_at<T>(loop, team.team_size(), number);
@@ -136,7 +146,8 @@ SLIPWAY_INLINE int32_t next_chunk(int32_t* has_last, T* lower, T* upper, Step* s
   Range<T> range{};
   bool is_last = true;
   if (team.loop_phase == alone) {
-    range = {static_cast<T>(read<uint64_t>(Slot::loop_lower)), static_cast<T>(read<uint64_t>(Slot::loop_upper))};
+    range = {static_cast<T>(read<uint64_t>(Slot::loop_lower)),
+             static_cast<T>(read<uint64_t>(Slot::loop_upper))};
     set_phase(finished);
   } else {
     TeamLoop& loop = target::generic(team_loop);
@@ -158,15 +169,15 @@ SLIPWAY_INLINE int32_t next_chunk(int32_t* has_last, T* lower, T* upper, Step* s
 extern "C" {
 
 // NOLINTBEGIN(*-parentheses)
-#define SLIPWAY_DEFINE(suffix, T, Step)                                                                              \
-  [[gnu::always_inline]] void __kmpc_dispatch_init_##suffix(Ident*, int32_t, int32_t schedule, T lower, T upper,     \
-                                                            Step, Step chunk) {                                      \
-    begin_loop(without_modifiers(schedule), Range<T>{lower, upper}, chunk);                                          \
-  }                                                                                                                  \
-  [[gnu::always_inline]] int32_t __kmpc_dispatch_next_##suffix(Ident*, int32_t, int32_t* has_last, T* lower,         \
-                                                               T* upper, Step* stride) {                             \
-    return next_chunk(has_last, lower, upper, stride);                                                               \
-  }                                                                                                                  \
+#define SLIPWAY_DEFINE(suffix, T, Step)                                                                      \
+  [[gnu::always_inline]] void __kmpc_dispatch_init_##suffix(Ident*, int32_t, int32_t schedule, T lower,      \
+                                                            T upper, Step, Step chunk) {                     \
+    begin_loop(without_modifiers(schedule), Range<T>{lower, upper}, chunk);                                  \
+  }                                                                                                          \
+  [[gnu::always_inline]] int32_t __kmpc_dispatch_next_##suffix(Ident*, int32_t, int32_t* has_last, T* lower, \
+                                                               T* upper, Step* stride) {                     \
+    return next_chunk(has_last, lower, upper, stride);                                                       \
+  }                                                                                                          \
   void __kmpc_dispatch_fini_##suffix(Ident*, int32_t) {}
 SLIPWAY_FOR_EACH_LOOP_TYPE(SLIPWAY_DEFINE)
 #undef SLIPWAY_DEFINE

@@ -16,7 +16,8 @@ void copy_text(char (&to)[Size], const char* from) {
 
 }  // namespace
 
-[[gnu::noinline]] void fault(protocol::FaultKind kind, const char* text, uint64_t amount, const char* file, uint32_t line) {
+[[gnu::noinline]] void fault(protocol::FaultKind kind, const char* text, uint64_t amount, const char* file,
+                             uint32_t line) {
   if (target::compare_and_swap<Scope::device>(report_state, unclaimed, being_written) == unclaimed) {
     protocol::FaultReport& report = *image_environment().fault_report;
     report.kind = kind;

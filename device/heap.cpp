@@ -1,11 +1,12 @@
 // A lock-free allocator, since an AMD lane that waits for a lock can starve the lane that holds it.
 //
 // The heap is an array of pages. A page holds small blocks of one power-of-two size, or is part of one large
-// block, or is free. A thread first reserves a block by counting itself into the page's state, and then finds one
-// in the page's bitmap. The last block to leave frees the page, whose bitmap is then clear for any other size.
+// block, or is free. A thread first reserves a block by counting itself into the page's state, and then finds
+// one in the page's bitmap. The last block to leave frees the page, whose bitmap is then clear for any other
+// size.
 //
-// Threads pick pages at random, from a window that widens as they miss. That spreads them without a shared cursor,
-// and keeps small blocks near the bottom of the heap and large ones near the top.
+// Threads pick pages at random, from a window that widens as they miss. That spreads them without a shared
+// cursor, and keeps small blocks near the bottom of the heap and large ones near the top.
 #include "device/heap.h"
 
 #include "protocol/heap.h"
@@ -78,10 +79,12 @@ void* take_small_block(const Heap& heap, uint32_t page_index, uint32_t size_clas
   for (;;) {
     const uint32_t bit = 1U << block % 32;
     const uint32_t taken = target::fetch_or<Scope::device>(page.taken[block / 32], bit);
-    if ((taken & bit) == 0) return heap.pages + page_index * heap_page_bytes + (block * heap_smallest_block << size_class);
+    if ((taken & bit) == 0)
+      return heap.pages + page_index * heap_page_bytes + (block * heap_smallest_block << size_class);
     const uint32_t clear = ~taken & word_mask;
     const uint32_t clear_ahead = __builtin_rotateright32(clear, target::lane());
-    block = clear != 0 ? block / 32 * 32 + (__builtin_ctz(clear_ahead) + target::lane()) % 32 : (block + 32) % capacity;
+    block = clear != 0 ? block / 32 * 32 + (__builtin_ctz(clear_ahead) + target::lane()) % 32
+                       : (block + 32) % capacity;
   }
 }
 
@@ -106,7 +109,8 @@ SLIPWAY_INLINE void* search(uint32_t places, uint32_t first_window, Take take) {
   const uint32_t scan_start = Random().below(places);
   uint32_t window = min(first_window, places);
   for (uint32_t attempt = 0; attempt < random_tries + places; ++attempt) {
-    if (void* block = take(attempt < random_tries ? random.below(window) : (scan_start + attempt) % places)) return block;
+    if (void* block = take(attempt < random_tries ? random.below(window) : (scan_start + attempt) % places))
+      return block;
     window = min(2 * window, places);
   }
   return nullptr;
@@ -115,17 +119,21 @@ SLIPWAY_INLINE void* search(uint32_t places, uint32_t first_window, Take take) {
 void* allocate_block(const Heap& heap, size_t bytes) {
   if (bytes > heap.page_count * heap_page_bytes) return nullptr;
   if (bytes <= heap_page_bytes / 2) {
-    const uint32_t size_class = 32 - __builtin_clzg(static_cast<uint32_t>((bytes - 1) / heap_smallest_block), 32);
+    const uint32_t size_class =
+        32 - __builtin_clzg(static_cast<uint32_t>((bytes - 1) / heap_smallest_block), 32);
     const uint32_t home = heap.page_count / (4 * size_classes) * size_class;
     const uint32_t first_window = max(heap.page_count / 1024, 1U);
-    return search(heap.page_count, first_window,
-                  [&](uint32_t place) { return take_small_block(heap, (home + place) % heap.page_count, size_class); });
+    return search(heap.page_count, first_window, [&](uint32_t place) {
+      return take_small_block(heap, (home + place) % heap.page_count, size_class);
+    });
   }
 
   // Blocks of one size start at multiples of it, so that they pack. Other starts are the last resort.
   const uint32_t pages = divide_up(bytes, heap_page_bytes);
   const uint32_t highest = heap.page_count - pages;
-  void* block = search(heap.page_count / pages, 1, [&](uint32_t place) { return take_large_block(heap, highest - place * pages, pages); });
+  void* block = search(heap.page_count / pages, 1, [&](uint32_t place) {
+    return take_large_block(heap, highest - place * pages, pages);
+  });
   for (uint32_t page = 0, free_run = 0; block == nullptr && pages > 1 && page < heap.page_count; ++page) {
     free_run = target::load<Scope::device>(heap.headers[page].state) == 0 ? free_run + 1 : 0;
     if (free_run >= pages) block = take_large_block(heap, page + 1 - pages, pages);
@@ -140,7 +148,8 @@ bool free_block(const Heap& heap, const char* block) {
   PageHeader* page = &heap.headers[offset / heap_page_bytes];
   const uint32_t use = target::load<Scope::device>(page->state) >> use_shift;
   if (use == large_block_start && offset % heap_page_bytes == 0) {
-    for (uint32_t left = target::load<Scope::device>(page->run_pages); left > 0; --left) leave_page(page[left - 1]);
+    for (uint32_t left = target::load<Scope::device>(page->run_pages); left > 0; --left)
+      leave_page(page[left - 1]);
     return true;
   }
   if (use == 0 || use > size_classes || offset % (heap_smallest_block << (use - 1)) != 0) return false;

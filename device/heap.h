@@ -15,5 +15,4 @@ namespace slipway::device {
 void* allocate_for_runtime(size_t bytes, const char* purpose);
 void free_for_runtime(void* object);
 
-
 }  // namespace slipway::device

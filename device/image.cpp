@@ -45,11 +45,12 @@ void* __llvm_omp_indirect_call_lookup(void* function) {
   return function;
 }
 
-SLIPWAY_VISIBLE_TO_HOST [[clang::device_kernel]] void __slipway_copy_pieces(const protocol::CopyPiece* pieces, uint64_t count) {
+SLIPWAY_VISIBLE_TO_HOST [[clang::device_kernel]] void __slipway_copy_pieces(const protocol::CopyPiece* pieces,
+                                                                            uint64_t count) {
   const uint32_t warps_per_block = target::block_size() / lane_count;
   const uint32_t lane = target::lane();
-  for (uint64_t index = target::block_index() * warps_per_block + target::thread_index() / lane_count; index < count;
-       index += target::grid_size() * warps_per_block) {
+  for (uint64_t index = target::block_index() * warps_per_block + target::thread_index() / lane_count;
+       index < count; index += target::grid_size() * warps_per_block) {
     const protocol::CopyPiece piece = pieces[index];
     auto* to = reinterpret_cast<char*>(piece.to);
     const auto* from = reinterpret_cast<const char*>(piece.from);
@@ -63,9 +64,11 @@ SLIPWAY_VISIBLE_TO_HOST [[clang::device_kernel]] void __slipway_copy_pieces(cons
     const char edge_byte = edge < piece.bytes ? from[edge] : 0;
     Vector values[per_lane];
     for (uint32_t step = 0; step < per_lane; ++step)
-      if (const uint32_t at = step * lane_count + lane; at < vectors) values[step] = reinterpret_cast<const Vector*>(from + head)[at];
+      if (const uint32_t at = step * lane_count + lane; at < vectors)
+        values[step] = reinterpret_cast<const Vector*>(from + head)[at];
     for (uint32_t step = 0; step < per_lane; ++step)
-      if (const uint32_t at = step * lane_count + lane; at < vectors) reinterpret_cast<Vector*>(to + head)[at] = values[step];
+      if (const uint32_t at = step * lane_count + lane; at < vectors)
+        reinterpret_cast<Vector*>(to + head)[at] = values[step];
     if (edge < piece.bytes) to[edge] = edge_byte;
   }
 }

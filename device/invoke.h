@@ -11,8 +11,8 @@ struct Invoker {
   using Capture = void*;
 
   SLIPWAY_INLINE static void call(void* body, int32_t* thread, void** arguments, size_t count) {
-    reinterpret_cast<void (*)(int32_t*, int32_t*, Capture<Index>...)>(body)(thread, thread,
-                                                                          (Index < count ? arguments[Index] : nullptr)...);
+    reinterpret_cast<void (*)(int32_t*, int32_t*, Capture<Index>...)>(body)(
+        thread, thread, (Index < count ? arguments[Index] : nullptr)...);
   }
 };
 
@@ -22,7 +22,8 @@ template <size_t Parameters = 0>
 SLIPWAY_INLINE void invoke_with(void* body, int32_t* thread, void** arguments, size_t count) {
   constexpr size_t most_captures = 512;
   if (count <= Parameters)
-    __make_integer_seq<Invoker, size_t, Parameters>::call(body, thread, arguments, Parameters <= 16 ? Parameters : count);
+    __make_integer_seq<Invoker, size_t, Parameters>::call(body, thread, arguments,
+                                                          Parameters <= 16 ? Parameters : count);
   else if constexpr (Parameters < most_captures)
     invoke_with<(Parameters < 16 ? Parameters + 1 : 2 * Parameters)>(body, thread, arguments, count);
   else

@@ -1,7 +1,7 @@
 // The start and end of a kernel, and its parallel regions.
 //
-// Clang's optimiser inserts calls to several of these functions during the link, after archive members have been
-// chosen. So they share a file with __kmpc_target_init.
+// Clang's optimiser inserts calls to several of these functions during the link, after archive members have
+// been chosen. So they share a file with __kmpc_target_init.
 #include "device/invoke.h"
 #include "device/shared_stack.h"
 #include "device/team.h"
@@ -31,7 +31,8 @@ constexpr int32_t runs_user_code = -1;
 constexpr int32_t has_no_role = INT32_MAX;
 constexpr size_t most_inline_arguments = 32;
 
-// What a generic kernel's main thread hands its workers. It writes before the fork barrier, they read after it.
+// What a generic kernel's main thread hands its workers. It writes before the fork barrier, they read after
+// it.
 struct Work {
   void* wrapper;  // Null ends the workers. The optimiser may put a token here in place of a function.
   void** arguments;
@@ -43,8 +44,8 @@ struct Work {
 };
 SLIPWAY_SHARED(Work, shared_work);
 
-// The optimiser's own state machine assumes the same layout: workers first, and the main thread at the start of
-// the last warp.
+// The optimiser's own state machine assumes the same layout: workers first, and the main thread at the start
+// of the last warp.
 SLIPWAY_INLINE uint32_t main_thread() { return (target::block_size() - 1) & -lane_count; }
 
 SLIPWAY_INLINE Context enter_region(Context outer) {
@@ -57,7 +58,8 @@ SLIPWAY_INLINE Context enter_region(Context outer) {
 SLIPWAY_INLINE void run_on_workers(Context inner, void* wrapper, void** arguments, size_t count) {
   Work& work = target::generic(shared_work);
   const bool is_inline = count <= most_inline_arguments;
-  void** shared = is_inline ? work.inline_arguments : static_cast<void**>(__slipway_alloc_shared(count * sizeof(void*)));
+  void** shared =
+      is_inline ? work.inline_arguments : static_cast<void**>(__slipway_alloc_shared(count * sizeof(void*)));
   for (size_t index = 0; index < count; ++index) shared[index] = arguments[index];
   const RareSettings settings = RareSettings::current(inner);
   work.wrapper = wrapper;
@@ -90,7 +92,8 @@ extern "C" {
   if (target::thread_index() >= inner.outer_team_size) return false;
   set_context(inner);
   RareSettings{work.schedule, work.allocator}.restore(inner);
-  write(Slot::shared_stack, __builtin_bit_cast(SharedStack, work.stack).slice(target::thread_index(), inner.outer_team_size, false));
+  write(Slot::shared_stack, __builtin_bit_cast(SharedStack, work.stack)
+                                .slice(target::thread_index(), inner.outer_team_size, false));
   return true;
 }
 
@@ -142,16 +145,19 @@ void __kmpc_target_deinit() {
   if (is_generic) return signal_host(launch, target::block_index());
   const uint32_t warp = target::thread_index() / lane_count;
   target::sync_lanes(first_lanes(min(target::block_size() - warp * lane_count, lane_count)));
-  if (target::thread_index() % lane_count == 0) signal_host(launch, target::block_index() * divide_up(target::block_size(), lane_count) + warp);
+  if (target::thread_index() % lane_count == 0)
+    signal_host(launch, target::block_index() * divide_up(target::block_size(), lane_count) + warp);
 }
 
 // Inlined, so that `body` and `count` become constants and the call a direct one.
-[[gnu::always_inline]] void __kmpc_parallel_60(Ident*, int32_t, int32_t condition, int32_t num_threads, int32_t /*bind*/,
-                                               void* body, void* wrapper, void** arguments, int64_t count, int32_t is_strict) {
+[[gnu::always_inline]] void __kmpc_parallel_60(Ident*, int32_t, int32_t condition, int32_t num_threads,
+                                               int32_t /*bind*/, void* body, void* wrapper, void** arguments,
+                                               int64_t count, int32_t is_strict) {
   const Context outer = context();
   const uint32_t size = outer.level > 0 ? 1 : team_size_for(outer, condition != 0, num_threads);
   if (is_strict != 0 && condition != 0 && size != static_cast<uint32_t>(num_threads))
-    fault(protocol::FaultKind::abort, "num_threads(strict: ...) asks for more threads than the team can give");
+    fault(protocol::FaultKind::abort,
+          "num_threads(strict: ...) asks for more threads than the team can give");
 
   Context inner = enter_region(outer);
   const bool forks_in_step = outer.level == 0 && outer.mode != ExecutionMode::generic;
@@ -171,8 +177,9 @@ void __kmpc_target_deinit() {
   if (forks_in_step) target::aligned_barrier();
 }
 
-[[gnu::always_inline]] void __kmpc_parallel_51(Ident* ident, int32_t thread, int32_t condition, int32_t num_threads,
-                                               int32_t bind, void* body, void* wrapper, void** arguments, int64_t count) {
+[[gnu::always_inline]] void __kmpc_parallel_51(Ident* ident, int32_t thread, int32_t condition,
+                                               int32_t num_threads, int32_t bind, void* body, void* wrapper,
+                                               void** arguments, int64_t count) {
   __kmpc_parallel_60(ident, thread, condition, num_threads, bind, body, wrapper, arguments, count, 0);
 }
 

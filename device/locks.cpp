@@ -11,7 +11,9 @@ using Lock = uint64_t;
 constexpr uint32_t owner_shift = 20;
 constexpr Lock depth_mask = (1 << owner_shift) - 1;
 
-SLIPWAY_INLINE uint64_t self() { return (uint64_t{target::block_index()} + 1) * 1024 + target::thread_index(); }
+SLIPWAY_INLINE uint64_t self() {
+  return (uint64_t{target::block_index()} + 1) * 1024 + target::thread_index();
+}
 
 // Returns the lock as it was, so zero on success.
 SLIPWAY_INLINE Lock try_to_take(Lock& lock) {
@@ -41,7 +43,9 @@ SLIPWAY_INLINE uint32_t deepen(Lock& lock) {
 }
 
 // Clang gives each name 32 bytes.
-SLIPWAY_INLINE Lock& lock_of(void* name) { return *reinterpret_cast<Lock*>(align_up(reinterpret_cast<uintptr_t>(name), sizeof(Lock))); }
+SLIPWAY_INLINE Lock& lock_of(void* name) {
+  return *reinterpret_cast<Lock*>(align_up(reinterpret_cast<uintptr_t>(name), sizeof(Lock)));
+}
 
 }  // namespace
 

@@ -24,8 +24,8 @@ struct Range {
   }
 };
 
-// One member's first chunk, and the distance to its next. The generated loop adds the stride until it passes the
-// end, so the sum must not overflow.
+// One member's first chunk, and the distance to its next. The generated loop adds the stride until it passes
+// the end, so the sum must not overflow.
 template <class T>
 struct Share {
   Range<T> range;
@@ -58,8 +58,8 @@ enum class LoopForm : uint8_t {
 
 // Chunks dealt out in turn.
 template <class T>
-constexpr Share<T> split_in_chunks(Range<T> loop, typename Range<T>::Unsigned chunk, uint32_t member, uint32_t members,
-                                   LoopForm form) {
+constexpr Share<T> split_in_chunks(Range<T> loop, typename Range<T>::Unsigned chunk, uint32_t member,
+                                   uint32_t members, LoopForm form) {
   using Unsigned = Range<T>::Unsigned;
   const Unsigned headroom = Range<T>::largest - loop.upper;
   Unsigned stride = 0;
@@ -67,19 +67,22 @@ constexpr Share<T> split_in_chunks(Range<T> loop, typename Range<T>::Unsigned ch
   if (form != LoopForm::counted && (wraps || stride > headroom)) [[unlikely]] {
     Unsigned offset = 0;
     if (wraps || stride >= loop.size())
-      return only_share(loop, loop.part(__builtin_mul_overflow(chunk, Unsigned{member}, &offset) ? loop.size() : offset, chunk));
+      return only_share(
+          loop,
+          loop.part(__builtin_mul_overflow(chunk, Unsigned{member}, &offset) ? loop.size() : offset, chunk));
     // The stated schedule would overflow the generated loop's counter. A right result comes first.
     if (form == LoopForm::chunks) return split_in_blocks(loop, member, members);
     if (member >= headroom) return only_share(loop, loop.part(loop.size(), 0));
     stride = members = headroom;
   }
   const Unsigned first = loop.lower + member * chunk;
-  return {{static_cast<T>(first), static_cast<T>(first + chunk - 1)}, static_cast<T>(stride),
+  return {{static_cast<T>(first), static_cast<T>(first + chunk - 1)},
+          static_cast<T>(stride),
           member == (loop.size() - 1) / chunk % members};
 }
 
-// The nth chunk of a guided schedule. Each round deals half of what is left, so a chunk follows from its number
-// and taking one is a single atomic addition.
+// The nth chunk of a guided schedule. Each round deals half of what is left, so a chunk follows from its
+// number and taking one is a single atomic addition.
 template <class T>
 constexpr Range<T> guided_chunk(Range<T> loop, typename Range<T>::Unsigned least, uint32_t members,
                                 typename Range<T>::Unsigned number) {

@@ -13,7 +13,9 @@ using protocol::FaultKind;
 extern "C" {
 
 // For NVIDIA, Clang packs the arguments of a direct call itself and calls vprintf, or in version 19 this.
-int __llvm_omp_vprintf(const char* format, void* arguments, uint32_t) { return target::print(format, arguments); }
+int __llvm_omp_vprintf(const char* format, void* arguments, uint32_t) {
+  return target::print(format, arguments);
+}
 
 SLIPWAY_LIBRARY int printf(const char* format, ...) {
   va_list arguments;
@@ -29,12 +31,17 @@ SLIPWAY_LIBRARY int putchar(int letter) {
   return letter;
 }
 
-[[noreturn]] SLIPWAY_LIBRARY void __assert_fail(const char* condition, const char* file, unsigned line, const char*) {
+[[noreturn]] SLIPWAY_LIBRARY void __assert_fail(const char* condition, const char* file, unsigned line,
+                                                const char*) {
   fault(FaultKind::assertion, condition, 0, file, line);
 }
 [[noreturn]] SLIPWAY_LIBRARY void abort() { fault(FaultKind::abort, "abort() was called"); }
-[[noreturn]] SLIPWAY_LIBRARY void exit(int) { fault(FaultKind::abort, "exit() was called in a target region"); }
-[[noreturn]] SLIPWAY_LIBRARY void __cxa_pure_virtual() { fault(FaultKind::abort, "a pure virtual function was called"); }
+[[noreturn]] SLIPWAY_LIBRARY void exit(int) {
+  fault(FaultKind::abort, "exit() was called in a target region");
+}
+[[noreturn]] SLIPWAY_LIBRARY void __cxa_pure_virtual() {
+  fault(FaultKind::abort, "a pure virtual function was called");
+}
 
 void __kmpc_error(Ident*, int32_t severity, const char* message) {
   constexpr int32_t fatal = 2;
@@ -47,7 +54,8 @@ void __kmpc_error(Ident*, int32_t severity, const char* message) {
 
 // libstdc++ calls this from its headers' own checks, which are on at -O0.
 namespace std {  // NOLINT(cert-dcl58-cpp)
-[[noreturn]] SLIPWAY_LIBRARY void __glibcxx_assert_fail(const char* file, int line, const char*, const char* condition) noexcept {
+[[noreturn]] SLIPWAY_LIBRARY void __glibcxx_assert_fail(const char* file, int line, const char*,
+                                                        const char* condition) noexcept {
   fault(FaultKind::assertion, condition, 0, file, line);
 }
 }  // namespace std

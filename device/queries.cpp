@@ -14,7 +14,9 @@ SLIPWAY_INLINE void set(Change change) {
   change_context(change);
 }
 
-SLIPWAY_INLINE bool is_a_level(int level) { return level >= 0 && static_cast<uint32_t>(level) <= context().level; }
+SLIPWAY_INLINE bool is_a_level(int level) {
+  return level >= 0 && static_cast<uint32_t>(level) <= context().level;
+}
 
 }  // namespace
 
@@ -29,13 +31,17 @@ int omp_get_num_teams() { return target::grid_size(); }
 int omp_get_level() { return context().level; }
 int omp_in_parallel() { return context().level > 0 && context().outer_size() > 1; }
 int omp_get_active_level() { return omp_in_parallel(); }
-int omp_get_ancestor_thread_num(int level) { return !is_a_level(level) ? -1 : level == 1 ? context().outer_thread_number() : 0; }
+int omp_get_ancestor_thread_num(int level) {
+  return !is_a_level(level) ? -1 : level == 1 ? context().outer_thread_number() : 0;
+}
 int omp_get_team_size(int level) { return !is_a_level(level) ? -1 : level == 1 ? context().outer_size() : 1; }
 
 void omp_set_num_threads(int threads) {
   if (threads > 0) set([&](Context& task) { task.wanted_threads = min<uint32_t>(threads, most_threads); });
 }
-int omp_get_max_threads() { return context().wanted_threads > 0 ? context().wanted_threads : context().thread_limit(); }
+int omp_get_max_threads() {
+  return context().wanted_threads > 0 ? context().wanted_threads : context().thread_limit();
+}
 void omp_set_dynamic(int is_dynamic) {
   set([&](Context& task) { task.is_dynamic = is_dynamic != 0; });
 }
@@ -54,7 +60,8 @@ void omp_set_nested(int is_nested) {
 void omp_set_schedule(uint32_t kind, int chunk) {
   const bool needs_chunk = (kind & 0xff) == 2 || (kind & 0xff) == 3;  // Dynamic or guided.
   const RuntimeSchedule schedule{kind, max<int>(chunk, needs_chunk)};
-  change_rare_settings([&](RareSettings& settings) { settings.schedule = __builtin_bit_cast(uint64_t, schedule); });
+  change_rare_settings(
+      [&](RareSettings& settings) { settings.schedule = __builtin_bit_cast(uint64_t, schedule); });
 }
 void omp_get_schedule(uint32_t* kind, int* chunk) {
   const auto schedule = __builtin_bit_cast(RuntimeSchedule, RareSettings::current(context()).schedule);

@@ -1,7 +1,8 @@
-// Reductions within a team and across teams. The order of folding depends only on the grid, so results repeat.
+// Reductions within a team and across teams. The order of folding depends only on the grid, so results
+// repeat.
 //
-// The runtime never learns the types or operators. It works through Clang's callbacks on a list of pointers to
-// the calling thread's private copies.
+// The runtime never learns the types or operators. It works through Clang's callbacks on a list of pointers
+// to the calling thread's private copies.
 #include "device/team.h"
 
 using namespace slipway;
@@ -22,7 +23,8 @@ struct Folder {
 
   SLIPWAY_INLINE void fold_full_warp() const {
 #pragma unroll
-    for (uint32_t distance = lane_count / 2; distance > 0; distance /= 2) step(distance, true, lane_count, true);
+    for (uint32_t distance = lane_count / 2; distance > 0; distance /= 2)
+      step(distance, true, lane_count, true);
   }
 
   // Every member of the warp calls this. Lane 0 ends with the fold of the first `count` lanes.
@@ -34,10 +36,12 @@ struct Folder {
   }
 
   SLIPWAY_INLINE void step(uint32_t distance, bool folds, uint32_t members, bool is_whole_warp) const {
-    // Under this algorithm the callback folds if the lane that it is told is even, and has no other use for it.
+    // Under this algorithm the callback folds if the lane that it is told is even, and has no other use for
+    // it.
     constexpr int16_t fold_if_even = 2;
     target::sync_lanes(first_lanes(members));
-    shuffle_and_fold(list, (is_whole_warp ? protocol::lane_of_whole_warp : 0) | (folds ? 0 : 1), distance, fold_if_even);
+    shuffle_and_fold(list, (is_whole_warp ? protocol::lane_of_whole_warp : 0) | (folds ? 0 : 1), distance,
+                     fold_if_even);
   }
 
   // Every thread of the team calls this. Thread 0 ends with the fold of the first `count` threads.
@@ -76,18 +80,21 @@ SLIPWAY_INLINE bool broadcast(bool verdict) {
   return verdict;
 }
 
-// Teams form a tree. Each leaves a record, and the last of a group to arrive folds the group's records and goes up
-// a level. No team waits for another. Returns true in the team that ends with the total, in its first thread.
+// Teams form a tree. Each leaves a record, and the last of a group to arrive folds the group's records and
+// goes up a level. No team waits for another. Returns true in the team that ends with the total, in its first
+// thread.
 //
 // `threads` threads of the team take part: the whole block, or one.
-SLIPWAY_INLINE bool fold_teams(const Folder& folder, const Records& records, uint32_t thread, uint32_t threads) {
+SLIPWAY_INLINE bool fold_teams(const Folder& folder, const Records& records, uint32_t thread,
+                               uint32_t threads) {
   const auto scratch = read<protocol::LaunchWord>(Slot::launch).reduction_scratch();
   auto* buffer = reinterpret_cast<void*>(scratch);
   auto* counters = reinterpret_cast<uint32_t*>(scratch) - 1;
   const uint32_t group_size = threads * protocol::records_per_folding_thread;
 
   // At each level there are `nodes` partial results, whose records are `spacing` apart.
-  for (uint32_t nodes = target::grid_size(), node = target::block_index(), spacing = 1; nodes > 1; spacing *= group_size) {
+  for (uint32_t nodes = target::grid_size(), node = target::block_index(), spacing = 1; nodes > 1;
+       spacing *= group_size) {
     const uint32_t group = node / group_size;
     const uint32_t first = group * group_size;
     const uint32_t count = min(nodes - first, group_size);
@@ -120,9 +127,10 @@ SLIPWAY_INLINE int32_t reduce_across_teams(const Folder& folder, const Records& 
   const Context outer = context();
   const uint32_t thread = target::thread_index();
   if (outer.mode == ExecutionMode::generic) return fold_teams(folder, records, 0, 1);
-  // In a converted kernel the threads may share one list. They must also all enter the code that uses the result:
-  // the optimiser guards it for thread 0, with a barrier.
-  if (outer.mode == ExecutionMode::converted) return broadcast(thread == 0 && fold_teams(folder, records, 0, 1));
+  // In a converted kernel the threads may share one list. They must also all enter the code that uses the
+  // result: the optimiser guards it for thread 0, with a barrier.
+  if (outer.mode == ExecutionMode::converted)
+    return broadcast(thread == 0 && fold_teams(folder, records, 0, 1));
 
   bool has_total = false;
   run_in(outer.as_whole_block(), outer, [&] [[gnu::always_inline]] {
@@ -138,9 +146,11 @@ extern "C" {
 
 // Returns 1 in the thread that must fold its list into the program's variable.
 [[gnu::always_inline]] int32_t __kmpc_nvptx_parallel_reduce_nowait_v2(Ident*, uint64_t, void* list,
-                                                                      ShuffleAndFold shuffle_and_fold, GatherWarps gather_warps) {
+                                                                      ShuffleAndFold shuffle_and_fold,
+                                                                      GatherWarps gather_warps) {
   const Context team = context();
-  if (team.shares_work()) Folder{list, shuffle_and_fold, gather_warps}.fold_team(team.team_size(), team.team_size());
+  if (team.shares_work())
+    Folder{list, shuffle_and_fold, gather_warps}.fold_team(team.team_size(), team.team_size());
   return team.thread_number() == 0;
 }
 
@@ -151,7 +161,8 @@ extern "C" {
   return launch.has_inline_results() ? mailbox_of(launch).results : nullptr;
 }
 [[gnu::always_inline]] void __slipway_signal_as_winner() {
-  if (const auto launch = read<protocol::LaunchWord>(Slot::launch); launch.mailbox() != 0) signal_host(launch, 0);
+  if (const auto launch = read<protocol::LaunchWord>(Slot::launch); launch.mailbox() != 0)
+    signal_host(launch, 0);
 }
 
 // The pass plugin has the callback shuffle through these, with the lane that it was told.
@@ -164,17 +175,19 @@ extern "C" {
 
 void* __kmpc_reduction_get_fixed_buffer() { return nullptr; }  // Only passed back to us.
 
-[[gnu::always_inline]] int32_t __kmpc_nvptx_teams_reduce_nowait_v2(Ident*, void*, uint32_t, uint64_t, void* list,
-                                                                   ShuffleAndFold shuffle_and_fold, GatherWarps gather_warps,
-                                                                   RecordOperation store, RecordOperation /*fold_into_record*/,
-                                                                   RecordOperation load, RecordOperation fold_into_list) {
+[[gnu::always_inline]] int32_t __kmpc_nvptx_teams_reduce_nowait_v2(
+    Ident*, void*, uint32_t, uint64_t, void* list, ShuffleAndFold shuffle_and_fold, GatherWarps gather_warps,
+    RecordOperation store, RecordOperation /*fold_into_record*/, RecordOperation load,
+    RecordOperation fold_into_list) {
   return reduce_across_teams({list, shuffle_and_fold, gather_warps}, {store, load, fold_into_list});
 }
 
 // Clang 23's form.
-[[gnu::always_inline]] int32_t __kmpc_gpu_xteam_reduce_nowait(Ident*, void* list, ShuffleAndFold shuffle_and_fold,
+[[gnu::always_inline]] int32_t __kmpc_gpu_xteam_reduce_nowait(Ident*, void* list,
+                                                              ShuffleAndFold shuffle_and_fold,
                                                               GatherWarps gather_warps, RecordOperation store,
-                                                              RecordOperation load, RecordOperation fold_into_list) {
+                                                              RecordOperation load,
+                                                              RecordOperation fold_into_list) {
   return reduce_across_teams({list, shuffle_and_fold, gather_warps}, {store, load, fold_into_list});
 }
 

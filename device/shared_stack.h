@@ -16,7 +16,8 @@ struct SharedStack {
   uint16_t outlives_region = 0;  // A generic kernel deals its workers new slices for each region.
 
   SLIPWAY_INLINE static SharedStack of_team(protocol::LaunchWord launch) {
-    const uint32_t end = target::dynamic_shared_bytes() - protocol::slot_area_bytes(launch.slots(), target::block_size());
+    const uint32_t end =
+        target::dynamic_shared_bytes() - protocol::slot_area_bytes(launch.slots(), target::block_size());
     const auto end_unit = static_cast<uint16_t>(end / unit);
     return {static_cast<uint16_t>(end_unit - launch.shared_stack_bytes() / unit), end_unit, end_unit, 1};
   }
@@ -28,10 +29,13 @@ struct SharedStack {
     return {static_cast<uint16_t>(slice_end - units), slice_end, slice_end, is_lasting};
   }
 
-  [[nodiscard]] SLIPWAY_INLINE bool has_room(size_t bytes) const { return bytes <= static_cast<uint32_t>(limit - top) * unit; }
+  [[nodiscard]] SLIPWAY_INLINE bool has_room(size_t bytes) const {
+    return bytes <= static_cast<uint32_t>(limit - top) * unit;
+  }
   SLIPWAY_INLINE static char* address(uint32_t offset) { return target::dynamic_shared() + offset * unit; }
   SLIPWAY_INLINE static bool holds(const void* pointer) {
-    return reinterpret_cast<uintptr_t>(pointer) - reinterpret_cast<uintptr_t>(target::dynamic_shared()) < target::dynamic_shared_bytes();
+    return reinterpret_cast<uintptr_t>(pointer) - reinterpret_cast<uintptr_t>(target::dynamic_shared()) <
+           target::dynamic_shared_bytes();
   }
   SLIPWAY_INLINE static uint16_t offset_of(const void* pointer) {
     return static_cast<uint32_t>(static_cast<const char*>(pointer) - target::dynamic_shared()) / unit;
@@ -40,8 +44,8 @@ struct SharedStack {
 
 }  // namespace slipway::device
 
-// A thread frees these in the reverse order of allocation. The pair with our own names is the same, but hidden
-// from the optimiser, which moves the other into static shared memory where it sees fit.
+// A thread frees these in the reverse order of allocation. The pair with our own names is the same, but
+// hidden from the optimiser, which moves the other into static shared memory where it sees fit.
 extern "C" {
 void* __kmpc_alloc_shared(size_t bytes);
 void __kmpc_free_shared(void* local, size_t bytes);

@@ -1,7 +1,7 @@
 // What the runtime knows about the calling thread.
 //
-// It is all private to the thread, so changing it needs no barrier. At most one parallel region is active, the
-// outermost; threads run the regions inside it alone.
+// It is all private to the thread, so changing it needs no barrier. At most one parallel region is active,
+// the outermost; threads run the regions inside it alone.
 #pragma once
 
 #include "device/target/target.h"
@@ -64,9 +64,15 @@ struct Context {
   uint32_t loop_phase : 10 = 0;      // See dispatch.cpp.
 
   [[nodiscard]] SLIPWAY_INLINE bool shares_work() const { return level == 1 && is_worker; }
-  [[nodiscard]] SLIPWAY_INLINE uint32_t outer_thread_number() const { return is_worker ? target::thread_index() : 0; }
-  [[nodiscard]] SLIPWAY_INLINE uint32_t outer_size() const { return is_whole_block ? target::block_size() : outer_team_size; }
-  [[nodiscard]] SLIPWAY_INLINE uint32_t thread_number() const { return shares_work() ? target::thread_index() : 0; }
+  [[nodiscard]] SLIPWAY_INLINE uint32_t outer_thread_number() const {
+    return is_worker ? target::thread_index() : 0;
+  }
+  [[nodiscard]] SLIPWAY_INLINE uint32_t outer_size() const {
+    return is_whole_block ? target::block_size() : outer_team_size;
+  }
+  [[nodiscard]] SLIPWAY_INLINE uint32_t thread_number() const {
+    return shares_work() ? target::thread_index() : 0;
+  }
   [[nodiscard]] SLIPWAY_INLINE uint32_t team_size() const { return shares_work() ? outer_size() : 1; }
 
   // A generic kernel's last warp belongs to its main thread.
@@ -126,9 +132,13 @@ SLIPWAY_INLINE void run_in(Context inner, Context outer, Body body) {
   settings.restore(outer);
 }
 
-SLIPWAY_INLINE const protocol::ImageEnvironment& image_environment() { return target::generic(__slipway_image_environment); }
+SLIPWAY_INLINE const protocol::ImageEnvironment& image_environment() {
+  return target::generic(__slipway_image_environment);
+}
 
-SLIPWAY_INLINE protocol::Mailbox& mailbox_of(protocol::LaunchWord launch) { return image_environment().mailboxes[launch.mailbox()]; }
+SLIPWAY_INLINE protocol::Mailbox& mailbox_of(protocol::LaunchWord launch) {
+  return image_environment().mailboxes[launch.mailbox()];
+}
 
 // Tells the host that the writes of this thread, and of all that it has synchronised with, are done.
 SLIPWAY_INLINE void signal_host(protocol::LaunchWord launch, uint32_t flag) {
@@ -139,8 +149,8 @@ SLIPWAY_INLINE void signal_host(protocol::LaunchWord launch, uint32_t flag) {
 SLIPWAY_INLINE target::LaneMask first_lanes(uint32_t count) { return ~target::LaneMask{0} >> (64 - count); }
 
 // Ends the kernel, and has the host print the first thread's report.
-[[noreturn, gnu::cold]] void fault(protocol::FaultKind kind, const char* text, uint64_t amount = 0, const char* file = "",
-                                   uint32_t line = 0);
+[[noreturn, gnu::cold]] void fault(protocol::FaultKind kind, const char* text, uint64_t amount = 0,
+                                   const char* file = "", uint32_t line = 0);
 
 // Clang's ident_t, which nothing here reads.
 struct Ident;

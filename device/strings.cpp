@@ -1,10 +1,15 @@
-// The parts of string.h that compilers and C++ headers call. Each is weak, so that a program's own definition wins.
+// The parts of string.h that compilers and C++ headers call. Each is weak, so that a program's own definition
+// wins.
 #include "device/state.h"
 
 extern "C" {
 
-[[gnu::weak]] void* memcpy(void* to, const void* from, size_t bytes) { return __builtin_memcpy(to, from, bytes); }
-[[gnu::weak]] void* memmove(void* to, const void* from, size_t bytes) { return __builtin_memmove(to, from, bytes); }
+[[gnu::weak]] void* memcpy(void* to, const void* from, size_t bytes) {
+  return __builtin_memcpy(to, from, bytes);
+}
+[[gnu::weak]] void* memmove(void* to, const void* from, size_t bytes) {
+  return __builtin_memmove(to, from, bytes);
+}
 [[gnu::weak]] void* memset(void* to, int value, size_t bytes) { return __builtin_memset(to, value, bytes); }
 
 [[gnu::weak]] int memcmp(const void* left, const void* right, size_t bytes) {

@@ -24,7 +24,9 @@ int32_t __kmpc_cancellationpoint(Ident*, int32_t, int32_t) { return 0; }
   return 0;
 }
 
-int32_t __kmpc_masked(Ident*, int32_t, int32_t thread) { return context().thread_number() == static_cast<uint32_t>(thread); }
+int32_t __kmpc_masked(Ident*, int32_t, int32_t thread) {
+  return context().thread_number() == static_cast<uint32_t>(thread);
+}
 void __kmpc_end_masked(Ident*, int32_t) {}
 int32_t __kmpc_master(Ident*, int32_t) { return context().thread_number() == 0; }
 void __kmpc_end_master(Ident*, int32_t) {}
@@ -32,14 +34,16 @@ int32_t __kmpc_single(Ident*, int32_t) { return context().thread_number() == 0; 
 void __kmpc_end_single(Ident*, int32_t) {}
 
 // `list` points to the thread's variables. The repair pass has moved those off the stack, but not the list.
-void __kmpc_copyprivate(Ident*, int32_t, size_t list_bytes, void** list, void (*copy)(void* to, void* from), int32_t is_source) {
+void __kmpc_copyprivate(Ident*, int32_t, size_t list_bytes, void** list, void (*copy)(void* to, void* from),
+                        int32_t is_source) {
   const Context team = context();
   if (!team.shares_work()) return;
   void*& source = target::generic(copyprivate_source);
   if (is_source != 0) {
     for (size_t index = 0; index < list_bytes / sizeof(void*); ++index)
       if (target::is_on_a_stack(list[index]))
-        fault(protocol::FaultKind::unsupported, "copyprivate of a variable on the stack, in code that Clang 22 did not compile");
+        fault(protocol::FaultKind::unsupported,
+              "copyprivate of a variable on the stack, in code that Clang 22 did not compile");
     source = __builtin_memcpy(__slipway_alloc_shared(list_bytes), static_cast<void*>(list), list_bytes);
   }
   team_barrier(team);

@@ -43,7 +43,8 @@ Task* allocate(uint32_t bytes, uint32_t flags) {
 void destroy(Task* task) {
   Header& header = header_of(task);
   if (header.awaits_event)
-    fault(protocol::FaultKind::unsupported, "a detached task whose event is not fulfilled by the end of its body");
+    fault(protocol::FaultKind::unsupported,
+          "a detached task whose event is not fulfilled by the end of its body");
   if ((header.flags & Header::has_destructors) != 0) task->destroy_privates(0, task);
   __slipway_free_shared(&header, header.bytes);
 }
@@ -77,22 +78,26 @@ enum class Division : int32_t { any, grainsize, num_tasks };
 
 template <class T>
 T* at_same_place(Task* copy, const Task* original, T* field) {
-  return reinterpret_cast<T*>(reinterpret_cast<char*>(copy) + (reinterpret_cast<const char*>(field) - reinterpret_cast<const char*>(original)));
+  return reinterpret_cast<T*>(reinterpret_cast<char*>(copy) + (reinterpret_cast<const char*>(field) -
+                                                               reinterpret_cast<const char*>(original)));
 }
 
 // Clang counts the loop from 0 in steps of 1. `pattern` is copied for each task, and never runs itself.
-void run_loop(Task* pattern, uint64_t* lower, uint64_t* upper, Division division, uint64_t amount, bool is_strict,
-              TaskDuplicator duplicate) {
+void run_loop(Task* pattern, uint64_t* lower, uint64_t* upper, Division division, uint64_t amount,
+              bool is_strict, TaskDuplicator duplicate) {
   const Header& header = header_of(pattern);
-  const uint64_t iterations = static_cast<int64_t>(*upper) < static_cast<int64_t>(*lower) ? 0 : *upper - *lower + 1;
+  const uint64_t iterations =
+      static_cast<int64_t>(*upper) < static_cast<int64_t>(*lower) ? 0 : *upper - *lower + 1;
   amount = max<uint64_t>(amount, 1);
   const bool has_exact_grain = division == Division::grainsize && is_strict;
-  const uint64_t tasks = division == Division::num_tasks   ? min(amount, iterations)
-                         : has_exact_grain                 ? divide_up(iterations, amount)
-                         : division == Division::grainsize ? max<uint64_t>(iterations / amount, iterations > 0)
-                                                           : iterations > 0;
+  const uint64_t tasks = division == Division::num_tasks ? min(amount, iterations)
+                         : has_exact_grain               ? divide_up(iterations, amount)
+                         : division == Division::grainsize
+                             ? max<uint64_t>(iterations / amount, iterations > 0)
+                             : iterations > 0;
   for (uint64_t index = 0, start = *lower; index < tasks; ++index) {
-    const uint64_t size = has_exact_grain ? min(amount, *upper - start + 1) : iterations / tasks + (index < iterations % tasks);
+    const uint64_t size =
+        has_exact_grain ? min(amount, *upper - start + 1) : iterations / tasks + (index < iterations % tasks);
     Task* task = allocate(header.bytes, header.flags);
     __builtin_memcpy(task, pattern, header.bytes - sizeof(Header));
     *at_same_place(task, pattern, lower) = start;
@@ -108,7 +113,8 @@ void run_loop(Task* pattern, uint64_t* lower, uint64_t* upper, Division division
 
 extern "C" {
 
-Task* __kmpc_omp_task_alloc(Ident*, int32_t, int32_t flags, size_t task_bytes, size_t shareds_bytes, TaskEntry entry) {
+Task* __kmpc_omp_task_alloc(Ident*, int32_t, int32_t flags, size_t task_bytes, size_t shareds_bytes,
+                            TaskEntry entry) {
   task_bytes = align_up(task_bytes, alignof(Header));
   Task* task = allocate(sizeof(Header) + task_bytes + shareds_bytes, flags);
   task->shareds = reinterpret_cast<char*>(task) + task_bytes;
@@ -138,8 +144,9 @@ void __kmpc_omp_task_complete_if0(Ident*, int32_t, Task* task) {
   destroy(task);
 }
 
-void __kmpc_taskloop_5(Ident*, int32_t, Task* task, int32_t, uint64_t* lower, uint64_t* upper, int64_t, int32_t,
-                       Division division, uint64_t amount, int32_t is_strict, TaskDuplicator duplicate) {
+void __kmpc_taskloop_5(Ident*, int32_t, Task* task, int32_t, uint64_t* lower, uint64_t* upper, int64_t,
+                       int32_t, Division division, uint64_t amount, int32_t is_strict,
+                       TaskDuplicator duplicate) {
   run_loop(task, lower, upper, division, amount, is_strict != 0, duplicate);
 }
 void __kmpc_taskloop(Ident*, int32_t, Task* task, int32_t, uint64_t* lower, uint64_t* upper, int64_t, int32_t,

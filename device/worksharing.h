@@ -18,7 +18,9 @@ enum class Schedule : int32_t {
   distribute_blocks = 92,
   whole_grid = 93,  // Clang 23: every thread of every team takes turns.
 };
-SLIPWAY_INLINE Schedule without_modifiers(int32_t schedule) { return static_cast<Schedule>(schedule & 0xffff); }
+SLIPWAY_INLINE Schedule without_modifiers(int32_t schedule) {
+  return static_cast<Schedule>(schedule & 0xffff);
+}
 
 // run-sched-var, as omp_set_schedule takes it. All zero is the default.
 struct RuntimeSchedule {
@@ -26,8 +28,8 @@ struct RuntimeSchedule {
   int32_t chunk;
 };
 
-// In an SPMD kernel every thread has its own copy of the variables of `distribute`, and would store its own copy of
-// a lastprivate. So the loop inside narrows distribute's "last" flag from the team to the one thread.
+// In an SPMD kernel every thread has its own copy of the variables of `distribute`, and would store its own
+// copy of a lastprivate. So the loop inside narrows distribute's "last" flag from the team to the one thread.
 SLIPWAY_INLINE void watch_for_last_thread(int32_t* team_has_last) {
   if (*team_has_last == 0) return;
   *team_has_last = target::thread_index() == 0;

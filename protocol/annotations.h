@@ -2,8 +2,8 @@
 // They are macros because an asm statement takes only a string literal.
 #pragma once
 
-// (block, bytes) -> object, and object -> block. On hardware an object is its heap block. The virtual GPU gives
-// each object an allocation of its own, with red zones.
+// (block, bytes) -> object, and object -> block. On hardware an object is its heap block. The virtual GPU
+// gives each object an allocation of its own, with red zones.
 #define SLIPWAY_NOTE_HEAP_OBJECT "// slipway.heap_object"
 #define SLIPWAY_NOTE_HEAP_BLOCK "// slipway.heap_block"
 // AMD has one barrier instruction. This marks the next one as a barrier that all threads must reach together.

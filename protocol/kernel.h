@@ -46,8 +46,8 @@ constexpr uint32_t slot_area_bytes(uint32_t slots, uint32_t threads) {
   return (slots * threads * 8 + shared_alignment - 1) / shared_alignment * shared_alignment;
 }
 
-// Pinned memory in which a kernel tells the host that it has finished, which is quicker than hearing it from the
-// driver. The host clears the flags that it will wait for.
+// Pinned memory in which a kernel tells the host that it has finished, which is quicker than hearing it from
+// the driver. The host clears the flags that it will wait for.
 struct Mailbox {
   static constexpr uint32_t count = 64;  // Number 0 stands for none.
   static constexpr uint32_t most_flags = 8;
@@ -76,8 +76,8 @@ struct KernelTraits {
   uint32_t has_parallel_region = 1;
   uint32_t threads_are_teams = 0;  // The region has no parallelism but its teams, so each thread can be one.
   Completion completion = Completion::unsignalled;
-  // Bit n: parameter n points to a scalar that the kernel only folds a reduction's result into. The host may pass
-  // all such scalars by value instead, and then finds the results in the mailbox.
+  // Bit n: parameter n points to a scalar that the kernel only folds a reduction's result into. The host may
+  // pass all such scalars by value instead, and then finds the results in the mailbox.
   uint64_t inline_results = 0;
 };
 inline constexpr char kernel_traits_suffix[] = "_slipway_traits";
@@ -119,8 +119,8 @@ class LaunchWord {
   uint64_t bits_;
 };
 
-// In a cross-team reduction each thread of the last team to arrive folds at most this many records. More teams
-// make a tree, which needs fewer than one counter for every eight teams, and one for each level.
+// In a cross-team reduction each thread of the last team to arrive folds at most this many records. More
+// teams make a tree, which needs fewer than one counter for every eight teams, and one for each level.
 inline constexpr uint32_t records_per_folding_thread = 16;
 constexpr uint64_t reduction_counter_bytes(uint64_t teams) { return (teams / 8 + 16) * sizeof(uint32_t); }
 

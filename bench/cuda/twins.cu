@@ -1,4 +1,5 @@
-// The same work in plain CUDA and CUB, waiting after each call as a target region does: the limit to approach.
+// The same work in plain CUDA and CUB, waiting after each call as a target region does: the limit to
+// approach.
 #include <thrust/iterator/counting_iterator.h>
 #include <thrust/iterator/transform_iterator.h>
 
@@ -63,7 +64,8 @@ Outcome triad(int n, int launches = 1) {
   Triad<T> problem{n};
   const double time = time_with(
       [=](T* a, T* b, T* c) {
-        for (int launch = 0; launch < launches; ++launch) triad_kernel<<<blocks_for(n), 256, 0, stream>>>(a, b, c, n);
+        for (int launch = 0; launch < launches; ++launch)
+          triad_kernel<<<blocks_for(n), 256, 0, stream>>>(a, b, c, n);
       },
       problem.a, problem.b, problem.c);
   return {time / launches, problem.is_right()};
@@ -71,8 +73,10 @@ Outcome triad(int n, int launches = 1) {
 
 Outcome triad_with_stated_grid() {
   Triad<double> problem{1 << 25};
-  const double time = time_with([&](double* a, double* b, double* c) { strided_triad_kernel<<<1024, 512, 0, stream>>>(a, b, c, problem.n); },
-                                problem.a, problem.b, problem.c);
+  const double time =
+      time_with([&](double* a, double* b,
+                    double* c) { strided_triad_kernel<<<1024, 512, 0, stream>>>(a, b, c, problem.n); },
+                problem.a, problem.b, problem.c);
   return {time, problem.is_right()};
 }
 
@@ -80,8 +84,9 @@ Outcome triad_with_stated_grid() {
 template <class T, class Element, class Fold>
 void reduce(int n, Element element, Fold fold, T start) {
   std::size_t bytes = scratch_bytes;
-  cub::DeviceReduce::Reduce(scratch, bytes, thrust::make_transform_iterator(thrust::make_counting_iterator(0), element), static_cast<T*>(pinned_result), n,
-                            fold, start, stream);
+  cub::DeviceReduce::Reduce(scratch, bytes,
+                            thrust::make_transform_iterator(thrust::make_counting_iterator(0), element),
+                            static_cast<T*>(pinned_result), n, fold, start, stream);
 }
 template <class T>
 T result() {
@@ -95,7 +100,8 @@ struct Product {
 
 Outcome dot(int n) {
   Dot problem{n};
-  const double time = time_with([=](double* a, double* b) { reduce(n, Product{a, b}, cuda::std::plus{}, 0.0); }, problem.a, problem.b);
+  const double time = time_with(
+      [=](double* a, double* b) { reduce(n, Product{a, b}, cuda::std::plus{}, 0.0); }, problem.a, problem.b);
   return {time, result<double>() == problem.expected};
 }
 
@@ -118,7 +124,8 @@ struct Extremes {
 
 Outcome extremes() {
   Statistics<int> problem;
-  const double time = time_with([&](int* a) { reduce(problem.n, Extremes{a}, Extremes{}, int2{99, -1}); }, problem.a);
+  const double time =
+      time_with([&](int* a) { reduce(problem.n, Extremes{a}, Extremes{}, int2{99, -1}); }, problem.a);
   return {time, result<int2>().x == 0 && result<int2>().y == 15};
 }
 
@@ -130,7 +137,8 @@ struct Moments {
 
 Outcome moments() {
   Statistics<double> problem;
-  const double time = time_with([&](double* a) { reduce(problem.n, Moments{a}, Moments{}, double3{}); }, problem.a);
+  const double time =
+      time_with([&](double* a) { reduce(problem.n, Moments{a}, Moments{}, double3{}); }, problem.a);
   const auto found = result<double3>();
   return {time, found.x == problem.sum && found.y == problem.squares && found.z == problem.large};
 }
@@ -149,7 +157,9 @@ struct JacobiPoint {
 Outcome jacobi() {
   Jacobi problem;
   const int m = problem.m;
-  const double time = time_with([=](double* a, double* b) { reduce((m - 2) * (m - 2), JacobiPoint{a, b, m}, cuda::maximum{}, 0.0); }, problem.a, problem.b);
+  const double time = time_with(
+      [=](double* a, double* b) { reduce((m - 2) * (m - 2), JacobiPoint{a, b, m}, cuda::maximum{}, 0.0); },
+      problem.a, problem.b);
   return {time, problem.is_right(result<double>())};
 }
 
@@ -160,10 +170,13 @@ __global__ void count_kernel(const int* keys, int* counts, int n) {
 Outcome atomics() {
   Histogram problem(1 << 16);
   int rounds = 0;
-  const double time =
-      time_with([&](int* keys, int* counts) { ++rounds, count_kernel<<<blocks_for(problem.n), 256, 0, stream>>>(keys, counts, problem.n); },
-                problem.keys, problem.counts);
-  return {time, for_all(problem.bins, [&](int bin) { return problem.counts[bin] == rounds * problem.expected[bin]; })};
+  const double time = time_with(
+      [&](int* keys, int* counts) {
+        ++rounds, count_kernel<<<blocks_for(problem.n), 256, 0, stream>>>(keys, counts, problem.n);
+      },
+      problem.keys, problem.counts);
+  return {time, for_all(problem.bins,
+                        [&](int bin) { return problem.counts[bin] == rounds * problem.expected[bin]; })};
 }
 
 __global__ void stencil_kernel(const double* a, double* b, int m) {
@@ -175,26 +188,33 @@ __global__ void stencil_kernel(const double* a, double* b, int m) {
 Outcome stencil() {
   Stencil problem;
   const int m = problem.m;
-  const double time = time_with([=](double* a, double* b) { stencil_kernel<<<dim3(1, m - 2, m - 2), m, 0, stream>>>(a, b, m); }, problem.a, problem.b);
+  const double time = time_with(
+      [=](double* a, double* b) { stencil_kernel<<<dim3(1, m - 2, m - 2), m, 0, stream>>>(a, b, m); },
+      problem.a, problem.b);
   return {time, problem.is_right()};
 }
 
 __global__ void gemv_kernel(const double* matrix, const double* x, double* y, int columns) {
   __shared__ cub::BlockReduce<double, 128>::TempStorage storage;
   double sum = 0;
-  for (int j = threadIdx.x; j < columns; j += 128) sum += matrix[std::size_t{blockIdx.x} * columns + j] * x[j];
+  for (int j = threadIdx.x; j < columns; j += 128)
+    sum += matrix[std::size_t{blockIdx.x} * columns + j] * x[j];
   sum = cub::BlockReduce<double, 128>(storage).Sum(sum);
   if (threadIdx.x == 0) y[blockIdx.x] = sum;
 }
 
 Outcome gemv() {
   Gemv problem;
-  const double time = time_with([&](double* matrix, double* x, double* y) { gemv_kernel<<<problem.rows, 128, 0, stream>>>(matrix, x, y, problem.columns); },
-                                problem.matrix, problem.x, problem.y);
+  const double time = time_with(
+      [&](double* matrix, double* x, double* y) {
+        gemv_kernel<<<problem.rows, 128, 0, stream>>>(matrix, x, y, problem.columns);
+      },
+      problem.matrix, problem.x, problem.y);
   return {time, problem.is_right()};
 }
 
-__global__ void sparse_kernel(const int* starts, const int* columns, const double* values, const double* x, double* y, int rows) {
+__global__ void sparse_kernel(const int* starts, const int* columns, const double* values, const double* x,
+                              double* y, int rows) {
   const int row = grid_thread();
   if (row >= rows) return;
   double sum = 0;
@@ -204,8 +224,11 @@ __global__ void sparse_kernel(const int* starts, const int* columns, const doubl
 
 Outcome sparse_product() {
   SparseProduct problem;
-  const double time = time_with([&](auto*... arrays) { sparse_kernel<<<blocks_for(problem.rows), 256, 0, stream>>>(arrays..., problem.rows); },
-                                problem.starts, problem.columns, problem.values, problem.x, problem.y);
+  const double time = time_with(
+      [&](auto*... arrays) {
+        sparse_kernel<<<blocks_for(problem.rows), 256, 0, stream>>>(arrays..., problem.rows);
+      },
+      problem.starts, problem.columns, problem.values, problem.x, problem.y);
   return {time, problem.is_right()};
 }
 
@@ -252,8 +275,11 @@ __global__ void product_kernel(const float* a, const float* b, float* c, int m) 
 Outcome tiled_product() {
   MatrixProduct problem;
   const int m = problem.m;
-  const double time = time_with([=](float* a, float* b, float* c) { product_kernel<<<dim3(m / 16, m / 16), dim3(16, 16), 0, stream>>>(a, b, c, m); },
-                                problem.a, problem.b, problem.c);
+  const double time = time_with(
+      [=](float* a, float* b, float* c) {
+        product_kernel<<<dim3(m / 16, m / 16), dim3(16, 16), 0, stream>>>(a, b, c, m);
+      },
+      problem.a, problem.b, problem.c);
   return {time, problem.is_right()};
 }
 
@@ -263,8 +289,11 @@ __global__ void bodies_kernel(const float* x, const float* y, const float* z, fl
 
 Outcome bodies() {
   Bodies problem;
-  const double time = time_with([&](auto*... arrays) { bodies_kernel<<<blocks_for(problem.n, 64), 64, 0, stream>>>(arrays..., problem.n); },
-                                problem.x, problem.y, problem.z, problem.pull);
+  const double time = time_with(
+      [&](auto*... arrays) {
+        bodies_kernel<<<blocks_for(problem.n, 64), 64, 0, stream>>>(arrays..., problem.n);
+      },
+      problem.x, problem.y, problem.z, problem.pull);
   return {time, problem.is_right()};
 }
 
@@ -286,7 +315,9 @@ Outcome pinned_round_trip(int n) {
   return {time, is_right};
 }
 
-Outcome empty() { return {time_with([] { empty_kernel<<<1, 32, 0, stream>>>(); }), cudaGetLastError() == cudaSuccess}; }
+Outcome empty() {
+  return {time_with([] { empty_kernel<<<1, 32, 0, stream>>>(); }), cudaGetLastError() == cudaSuccess};
+}
 
 }  // namespace
 }  // namespace bench

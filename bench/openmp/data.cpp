@@ -87,7 +87,9 @@ Outcome deep_copy(int n) {
 #pragma omp target teams distribute parallel for map(c[ : n])
     for (int i = 0; i < n; ++i) c[i].v[3] += 1;
   });
-  return {time, for_all(n, [&](int i) { return cells[i].v == rows[i].data() && rows[i][3] == before[i][3] + rounds; })};
+  return {time, for_all(n, [&](int i) {
+            return cells[i].v == rows[i].data() && rows[i][3] == before[i][3] + rounds;
+          })};
 }
 
 // Each case sends the bytes to the device and back, from an odd address if their count is odd.
@@ -121,7 +123,8 @@ Outcome there_and_back(Route route, std::size_t n) {
     });
     omp_target_free(device, 0);
   }
-  return {time, for_all((n + 60) / 61, [&](std::size_t sample) { return data[sample * 61] == mark(sample * 61); })};
+  return {time,
+          for_all((n + 60) / 61, [&](std::size_t sample) { return data[sample * 61] == mark(sample * 61); })};
 }
 
 }  // namespace
@@ -138,8 +141,10 @@ void add_data_cases(Cases& cases) {
   cases.push_back({"mapper_1M_structs", [] { return deep_copy(1'000'000); }});
 #endif
   for (const auto& [size, bytes] : sweep_sizes)
-    for (const auto& [name, route] : {std::pair("map", Route::map), std::pair("update", Route::update), std::pair("memcpy", Route::routine)})
-      cases.push_back({"sweep_" + size + "_" + name, [route = route, bytes = bytes] { return there_and_back(route, bytes); }});
+    for (const auto& [name, route] : {std::pair("map", Route::map), std::pair("update", Route::update),
+                                      std::pair("memcpy", Route::routine)})
+      cases.push_back({"sweep_" + size + "_" + name,
+                       [route = route, bytes = bytes] { return there_and_back(route, bytes); }});
 }
 
 }  // namespace bench

@@ -67,7 +67,8 @@ Outcome time_increments(int slices, int launches, Round round) {
   const std::vector<double> before = values;
   int rounds = 0;
   const double time = time_with([&](double* a) { ++rounds, round(a); }, values);
-  return {time / (launches * slices), for_all(values.size(), [&](std::size_t i) { return values[i] == before[i] + launches * rounds; })};
+  return {time / (launches * slices),
+          for_all(values.size(), [&](std::size_t i) { return values[i] == before[i] + launches * rounds; })};
 }
 
 Outcome nowait_chain() {

@@ -7,7 +7,8 @@ namespace {
 template <class T, class Kernel>
 Outcome triad_by(int n, Kernel kernel) {
   Triad<T> problem{n};
-  const double time = time_with([=](T* a, const T* b, const T* c) { kernel(a, b, c, n); }, problem.a, problem.b, problem.c);
+  const double time =
+      time_with([=](T* a, const T* b, const T* c) { kernel(a, b, c, n); }, problem.a, problem.b, problem.c);
   return {time, problem.is_right()};
 }
 
@@ -148,7 +149,8 @@ Outcome atomics() {
         }
       },
       problem.keys, problem.counts);
-  return {time, for_all(problem.bins, [&](int bin) { return problem.counts[bin] == rounds * problem.expected[bin]; })};
+  return {time, for_all(problem.bins,
+                        [&](int bin) { return problem.counts[bin] == rounds * problem.expected[bin]; })};
 }
 
 Outcome stencil() {
@@ -196,7 +198,8 @@ Outcome sparse_product() {
 #pragma omp target teams distribute parallel for
         for (int row = 0; row < rows; ++row) {
           double sum = 0;
-          for (int entry = starts[row]; entry < starts[row + 1]; ++entry) sum += values[entry] * x[columns[entry]];
+          for (int entry = starts[row]; entry < starts[row + 1]; ++entry)
+            sum += values[entry] * x[columns[entry]];
           y[row] = sum;
         }
       },

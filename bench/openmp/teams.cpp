@@ -36,8 +36,11 @@ double tile_ends_deep(const double* row, int depth) {
 
 template <class Kernel>
 double time_rows(Gemv& problem, Kernel kernel) {
-  return time_with([=, rows = problem.rows, columns = problem.columns](const double* matrix, const double* x, double* y) { kernel(matrix, x, y, rows, columns); },
-                   problem.matrix, problem.x, problem.y);
+  return time_with(
+      [=, rows = problem.rows, columns = problem.columns](const double* matrix, const double* x, double* y) {
+        kernel(matrix, x, y, rows, columns);
+      },
+      problem.matrix, problem.x, problem.y);
 }
 
 template <class Kernel>
@@ -78,7 +81,8 @@ Outcome gemv_simd() {
   });
 }
 
-// The optimiser cannot make a kernel SPMD if its sequential code changes a setting. bench/run checks that it did not.
+// The optimiser cannot make a kernel SPMD if its sequential code changes a setting. bench/run checks that it
+// did not.
 Outcome gemv_generic() {
   return gemv_by([](const double* matrix, const double* x, double* y, int rows, int columns) {
 #pragma omp target teams distribute
@@ -91,19 +95,22 @@ Outcome gemv_generic() {
 
 Outcome team_scratch() {
   Gemv problem;
-  const double time = time_rows(problem, [](const double* matrix, const double*, double* y, int rows, int columns) {
+  const double time =
+      time_rows(problem, [](const double* matrix, const double*, double* y, int rows, int columns) {
 #pragma omp target teams distribute
-    for (int i = 0; i < rows; ++i) y[i] = tile_ends(matrix + static_cast<std::size_t>(i) * columns);
-  });
+        for (int i = 0; i < rows; ++i) y[i] = tile_ends(matrix + static_cast<std::size_t>(i) * columns);
+      });
   return {time, problem.has_rows([](const double* row) { return row[0] + row[255]; })};
 }
 
 Outcome shared_recursion() {
   Gemv problem;
-  const double time = time_rows(problem, [](const double* matrix, const double*, double* y, int rows, int columns) {
+  const double time =
+      time_rows(problem, [](const double* matrix, const double*, double* y, int rows, int columns) {
 #pragma omp target teams distribute num_teams(1024)
-    for (int i = 0; i < rows; ++i) y[i] = tile_ends_deep(matrix + static_cast<std::size_t>(i) * columns, columns / 512);
-  });
+        for (int i = 0; i < rows; ++i)
+          y[i] = tile_ends_deep(matrix + static_cast<std::size_t>(i) * columns, columns / 512);
+      });
   return {time, problem.has_rows([](const double* row) { return row[0] + row[255] + row[256] + row[511]; })};
 }
 

@@ -16,27 +16,36 @@ SLIPWAY_INLINE T hidden_argument(uint32_t offset) {
 }
 
 SLIPWAY_INLINE uint32_t thread_index(int axis) {
-  return axis == 0 ? __builtin_amdgcn_workitem_id_x() : axis == 1 ? __builtin_amdgcn_workitem_id_y() : __builtin_amdgcn_workitem_id_z();
+  return axis == 0   ? __builtin_amdgcn_workitem_id_x()
+         : axis == 1 ? __builtin_amdgcn_workitem_id_y()
+                     : __builtin_amdgcn_workitem_id_z();
 }
 SLIPWAY_INLINE uint32_t block_size(int axis) { return hidden_argument<uint16_t>(12 + 2 * axis); }
 SLIPWAY_INLINE uint32_t block_index(int axis) {
-  return axis == 0 ? __builtin_amdgcn_workgroup_id_x() : axis == 1 ? __builtin_amdgcn_workgroup_id_y() : __builtin_amdgcn_workgroup_id_z();
+  return axis == 0   ? __builtin_amdgcn_workgroup_id_x()
+         : axis == 1 ? __builtin_amdgcn_workgroup_id_y()
+                     : __builtin_amdgcn_workgroup_id_z();
 }
 SLIPWAY_INLINE uint32_t grid_size(int axis) { return hidden_argument<uint32_t>(4 * axis); }
 SLIPWAY_INLINE uint32_t lane() { return __builtin_amdgcn_mbcnt_hi(~0U, __builtin_amdgcn_mbcnt_lo(~0U, 0)); }
 SLIPWAY_INLINE uint32_t dynamic_shared_bytes() { return hidden_argument<uint32_t>(120); }
-SLIPWAY_INLINE bool is_on_a_stack(const void* address) { 
-  return __builtin_amdgcn_is_private((const void [[clang::address_space(0)]]*)address);  // NOLINT(*-casting, *-cast)
+SLIPWAY_INLINE bool is_on_a_stack(const void* address) {
+  return __builtin_amdgcn_is_private(
+      (const void [[clang::address_space(0)]]*)address);  // NOLINT(*-casting, *-cast)
 }
 
 SLIPWAY_INLINE LaneMask active_lanes() { return __builtin_amdgcn_read_exec(); }
-SLIPWAY_INLINE LaneMask ballot(LaneMask lanes, bool vote) { return lanes & __builtin_amdgcn_uicmp(vote, 0, 33 /* not equal */); }
+SLIPWAY_INLINE LaneMask ballot(LaneMask lanes, bool vote) {
+  return lanes & __builtin_amdgcn_uicmp(vote, 0, 33 /* not equal */);
+}
 SLIPWAY_INLINE void sync_lanes(LaneMask) {
   __builtin_amdgcn_fence(__ATOMIC_ACQ_REL, "wavefront");
   __builtin_amdgcn_wave_barrier();
 }
 
-SLIPWAY_INLINE uint32_t read_lane(uint32_t value, uint32_t source) { return __builtin_amdgcn_ds_bpermute(source * 4, value); }
+SLIPWAY_INLINE uint32_t read_lane(uint32_t value, uint32_t source) {
+  return __builtin_amdgcn_ds_bpermute(source * 4, value);
+}
 SLIPWAY_INLINE uint32_t shuffle(LaneMask, uint32_t value, uint32_t source, uint32_t width) {
   return read_lane(value, (lane() & -width) | (source & (width - 1)));
 }

@@ -14,16 +14,24 @@ inline constexpr bool lanes_progress_independently = true;
 inline constexpr double timer_tick_seconds = 1e-6;  // Cards before Hopper update their timer this often.
 
 SLIPWAY_INLINE uint32_t thread_index(int axis) {
-  return axis == 0 ? __nvvm_read_ptx_sreg_tid_x() : axis == 1 ? __nvvm_read_ptx_sreg_tid_y() : __nvvm_read_ptx_sreg_tid_z();
+  return axis == 0   ? __nvvm_read_ptx_sreg_tid_x()
+         : axis == 1 ? __nvvm_read_ptx_sreg_tid_y()
+                     : __nvvm_read_ptx_sreg_tid_z();
 }
 SLIPWAY_INLINE uint32_t block_size(int axis) {
-  return axis == 0 ? __nvvm_read_ptx_sreg_ntid_x() : axis == 1 ? __nvvm_read_ptx_sreg_ntid_y() : __nvvm_read_ptx_sreg_ntid_z();
+  return axis == 0   ? __nvvm_read_ptx_sreg_ntid_x()
+         : axis == 1 ? __nvvm_read_ptx_sreg_ntid_y()
+                     : __nvvm_read_ptx_sreg_ntid_z();
 }
 SLIPWAY_INLINE uint32_t block_index(int axis) {
-  return axis == 0 ? __nvvm_read_ptx_sreg_ctaid_x() : axis == 1 ? __nvvm_read_ptx_sreg_ctaid_y() : __nvvm_read_ptx_sreg_ctaid_z();
+  return axis == 0   ? __nvvm_read_ptx_sreg_ctaid_x()
+         : axis == 1 ? __nvvm_read_ptx_sreg_ctaid_y()
+                     : __nvvm_read_ptx_sreg_ctaid_z();
 }
 SLIPWAY_INLINE uint32_t grid_size(int axis) {
-  return axis == 0 ? __nvvm_read_ptx_sreg_nctaid_x() : axis == 1 ? __nvvm_read_ptx_sreg_nctaid_y() : __nvvm_read_ptx_sreg_nctaid_z();
+  return axis == 0   ? __nvvm_read_ptx_sreg_nctaid_x()
+         : axis == 1 ? __nvvm_read_ptx_sreg_nctaid_y()
+                     : __nvvm_read_ptx_sreg_nctaid_z();
 }
 SLIPWAY_INLINE uint32_t lane() { return __nvvm_read_ptx_sreg_laneid(); }
 SLIPWAY_INLINE uint32_t dynamic_shared_bytes() { return read_dynamic_smem_size(); }
@@ -34,7 +42,9 @@ SLIPWAY_INLINE LaneMask ballot(LaneMask lanes, bool vote) { return __nvvm_vote_b
 SLIPWAY_INLINE void sync_lanes(LaneMask lanes) { __nvvm_bar_warp_sync(lanes); }
 
 // PTX packs the segment's mask above the highest lane of a segment.
-SLIPWAY_INLINE uint32_t segment_operand(uint32_t width) { return (lane_count - width) << 8 | (lane_count - 1); }
+SLIPWAY_INLINE uint32_t segment_operand(uint32_t width) {
+  return (lane_count - width) << 8 | (lane_count - 1);
+}
 SLIPWAY_INLINE uint32_t shuffle(LaneMask lanes, uint32_t value, uint32_t source, uint32_t width) {
   return __nvvm_shfl_sync_idx_i32(lanes, value, source, segment_operand(width));
 }

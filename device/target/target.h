@@ -1,4 +1,5 @@
-// The hardware, as the rest of the device runtime sees it. Each target's header defines everything declared here.
+// The hardware, as the rest of the device runtime sees it. Each target's header defines everything declared
+// here.
 #pragma once
 
 #include <stddef.h>
@@ -81,8 +82,11 @@ SLIPWAY_INLINE void* heap_block(void* object);
 
 namespace slipway::target {
 
-extern "C" [[gnu::aligned(16), gnu::visibility("default")]] char SLIPWAY_IN_SHARED __slipway_dynamic_shared[];  // NOLINT
-SLIPWAY_INLINE char* dynamic_shared() { return (char*)__slipway_dynamic_shared; }  // NOLINT(*-casting, *-cast)
+extern "C" [[gnu::aligned(16),
+             gnu::visibility("default")]] char SLIPWAY_IN_SHARED __slipway_dynamic_shared[];  // NOLINT
+SLIPWAY_INLINE char* dynamic_shared() {
+  return (char*)__slipway_dynamic_shared;
+}  // NOLINT(*-casting, *-cast)
 
 // The ordinary pointer to a variable in shared or constant memory.
 template <class T>
@@ -130,12 +134,13 @@ SLIPWAY_INLINE T fetch_and(T& place, Exactly<T> value) {
 // Returns what was there.
 template <Scope scope, class T>
 SLIPWAY_INLINE T compare_and_swap(T& place, Exactly<T> expected, Exactly<T> value) {
-  __scoped_atomic_compare_exchange_n(&place, &expected, value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED, static_cast<int>(scope));
+  __scoped_atomic_compare_exchange_n(&place, &expected, value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED,
+                                     static_cast<int>(scope));
   return expected;
 }
 
-// When the optimiser makes a kernel SPMD, it lets only thread 0 perform the stores of sequential code. That would
-// break a function that stores to the calling thread's own state. Code that it cannot analyse stops it.
+// When the optimiser makes a kernel SPMD, it lets only thread 0 perform the stores of sequential code. That
+// would break a function that stores to the calling thread's own state. Code that it cannot analyse stops it.
 SLIPWAY_INLINE void prevent_spmd_conversion() { asm volatile(SLIPWAY_NOTE_OPAQUE); }
 
 }  // namespace slipway::target

@@ -20,18 +20,21 @@ constexpr StringLiteral limit_attribute = "slipway-max-threads";
 // The runtime's own indirect calls go to functions that its callers name, or that only the host starts.
 bool has_open_indirect_call(Function& function) {
   const StringRef name = function.getName();
-  if (name.starts_with("__kmpc_") || name.starts_with("__slipway_") || name.starts_with("_ZN7slipway")) return false;
+  if (name.starts_with("__kmpc_") || name.starts_with("__slipway_") || name.starts_with("_ZN7slipway"))
+    return false;
   return any_of(instructions(function), [](const Instruction& instruction) {
     const auto* call = dyn_cast<CallBase>(&instruction);
     return call != nullptr && call->isIndirectCall();
   });
 }
 
-// Outlined regions and callbacks are only ever passed to the runtime, which calls them on behalf of the passer.
+// Outlined regions and callbacks are only ever passed to the runtime, which calls them on behalf of the
+// passer.
 bool may_be_called_by_pointer(const Function& function) {
   const StringRef name = function.getName();
-  return !name.starts_with("__omp_offloading_") && !name.starts_with("_omp_") && !name.contains("_omp_outlined") &&
-         !name.contains("begin_serial_code") && function.hasAddressTaken(nullptr, false, true, /*IgnoreLLVMUsed=*/true);
+  return !name.starts_with("__omp_offloading_") && !name.starts_with("_omp_") &&
+         !name.contains("_omp_outlined") && !name.contains("begin_serial_code") &&
+         function.hasAddressTaken(nullptr, false, true, /*IgnoreLLVMUsed=*/true);
 }
 
 SetVector<Function*> successors_of(Function& function, Follow follow) {
@@ -68,7 +71,9 @@ struct llvm::GraphTraits<slipway::passes::CallNode*> {
 
 namespace slipway::passes {
 
-bool is_gpu_module(const Module& module) { return module.getTargetTriple().isNVPTX() || module.getTargetTriple().isAMDGCN(); }
+bool is_gpu_module(const Module& module) {
+  return module.getTargetTriple().isNVPTX() || module.getTargetTriple().isAMDGCN();
+}
 
 unsigned lane_count(const Module& module) { return module.getTargetTriple().isNVPTX() ? 32 : 64; }
 
@@ -96,7 +101,8 @@ SmallVector<CallInst*> calls_to(Module& module, StringRef name) {
   SmallVector<CallInst*> calls;
   if (Function* function = module.getFunction(name))
     for (const Use& use : function->uses())
-      if (auto* call = dyn_cast<CallInst>(use.getUser()); call != nullptr && call->isCallee(&use)) calls.push_back(call);
+      if (auto* call = dyn_cast<CallInst>(use.getUser()); call != nullptr && call->isCallee(&use))
+        calls.push_back(call);
   return calls;
 }
 
@@ -106,7 +112,8 @@ std::optional<std::int64_t> constant_argument(const CallBase& call, unsigned ind
 }
 
 FunctionCallee runtime_function(Module& module, StringRef name, Type* result, ArrayRef<Type*> parameters) {
-  const auto attributes = AttributeList::get(module.getContext(), AttributeList::FunctionIndex, {Attribute::NoUnwind});
+  const auto attributes =
+      AttributeList::get(module.getContext(), AttributeList::FunctionIndex, {Attribute::NoUnwind});
   return module.getOrInsertFunction(name, FunctionType::get(result, parameters, false), attributes);
 }
 
@@ -119,29 +126,35 @@ SmallVector<Value*> captures_of(CallInst& parallel) {
     if (store == nullptr || getUnderlyingObject(store->getPointerOperand()) != array) continue;
     APInt offset(layout.getIndexTypeSizeInBits(store->getPointerOperandType()), 0);
     store->getPointerOperand()->stripAndAccumulateConstantOffsets(layout, offset, true);
-    if (const std::uint64_t index = offset.getZExtValue() / 8; index < captures.size()) captures[index] = store->getValueOperand();
+    if (const std::uint64_t index = offset.getZExtValue() / 8; index < captures.size())
+      captures[index] = store->getValueOperand();
   }
   return captures;
 }
 
 std::optional<Environment> Environment::of(Function& kernel) {
-  auto* global = kernel.getParent()->getGlobalVariable((kernel.getName() + protocol::kernel_environment_suffix).str(), true);
+  auto* global = kernel.getParent()->getGlobalVariable(
+      (kernel.getName() + protocol::kernel_environment_suffix).str(), true);
   if (global == nullptr || !global->hasInitializer()) return {};
   return Environment(kernel, *global);
 }
 
 std::int64_t Environment::field(unsigned index) const {
-  return cast<ConstantInt>(ConstantFoldExtractValueInstruction(global_->getInitializer(), {0, index}))->getSExtValue();
+  return cast<ConstantInt>(ConstantFoldExtractValueInstruction(global_->getInitializer(), {0, index}))
+      ->getSExtValue();
 }
 
 void Environment::set_field(unsigned index, std::int64_t value) {
   Constant* whole = global_->getInitializer();
   Type* type = ConstantFoldExtractValueInstruction(whole, {0, index})->getType();
-  global_->setInitializer(ConstantFoldInsertValueInstruction(whole, ConstantInt::get(type, value), {0, index}));
+  global_->setInitializer(
+      ConstantFoldInsertValueInstruction(whole, ConstantInt::get(type, value), {0, index}));
 }
 
 std::int64_t Environment::max_threads() const {
-  return kernel_->hasFnAttribute(limit_attribute) ? static_cast<std::int64_t>(kernel_->getFnAttributeAsParsedInteger(limit_attribute)) : field(max_threads_field);
+  return kernel_->hasFnAttribute(limit_attribute)
+             ? static_cast<std::int64_t>(kernel_->getFnAttributeAsParsedInteger(limit_attribute))
+             : field(max_threads_field);
 }
 
 void Environment::make_spmd() {
@@ -160,11 +173,13 @@ void Environment::set_max_threads(unsigned threads, unsigned spare) {
     kernel_->addFnAttr("amdgpu-flat-work-group-size", "1," + bound);
 }
 
-SetVector<Function*> reachable_from(Function& root, Follow follow, function_ref<bool(const Function&)> stops_at) {
+SetVector<Function*> reachable_from(Function& root, Follow follow,
+                                    function_ref<bool(const Function&)> stops_at) {
   SetVector<Function*> reached;
   reached.insert(&root);
   for (std::size_t next = 0; next < reached.size(); ++next)
-    if (Function& function = *reached[next]; !stops_at || !stops_at(function)) reached.insert_range(successors_of(function, follow));
+    if (Function& function = *reached[next]; !stops_at || !stops_at(function))
+      reached.insert_range(successors_of(function, follow));
   return reached;
 }
 
@@ -174,7 +189,8 @@ SetVector<Function*> recursive_functions(Module& module) {
   for (Function& function : module) {
     CallNode& node = nodes[&function];
     node.function = &function;
-    for (Function* callee : successors_of(function, Follow::references)) node.callees.push_back(&nodes[callee]);
+    for (Function* callee : successors_of(function, Follow::references))
+      node.callees.push_back(&nodes[callee]);
     root.callees.push_back(&node);
   }
   SetVector<Function*> recursive;

@@ -26,7 +26,14 @@ llvm::FunctionCallee runtime_function(llvm::Module& module, llvm::StringRef name
                                       llvm::ArrayRef<llvm::Type*> parameters);
 
 // The arguments of __kmpc_parallel_60.
-enum ParallelArgument : std::uint8_t { condition_argument = 2, threads_argument, body_argument = 5, captures_argument = 7, count_argument, strict_argument };
+enum ParallelArgument : std::uint8_t {
+  condition_argument = 2,
+  threads_argument,
+  body_argument = 5,
+  captures_argument = 7,
+  count_argument,
+  strict_argument
+};
 inline constexpr unsigned parameters_before_captures = 2;
 // What the region's body is passed, in order. Null where it cannot be told.
 llvm::SmallVector<llvm::Value*> captures_of(llvm::CallInst& parallel);
@@ -37,7 +44,9 @@ class Environment {
   // Empty for a bare kernel.
   static std::optional<Environment> of(llvm::Function& kernel);
 
-  [[nodiscard]] protocol::ExecutionMode mode() const { return static_cast<protocol::ExecutionMode>(field(mode_field)); }
+  [[nodiscard]] protocol::ExecutionMode mode() const {
+    return static_cast<protocol::ExecutionMode>(field(mode_field));
+  }
   [[nodiscard]] std::int64_t max_threads() const;
   void make_spmd();
   // `spare` threads may be launched beyond those that the program sees.
@@ -63,8 +72,8 @@ enum class Follow : std::uint8_t {
   calls,       // Direct calls only, so not the bodies of parallel regions.
   references,  // Also functions that it names, and for an indirect call every one whose address is taken.
 };
-llvm::SetVector<llvm::Function*> reachable_from(llvm::Function& root, Follow follow,
-                                                llvm::function_ref<bool(const llvm::Function&)> stops_at = nullptr);
+llvm::SetVector<llvm::Function*> reachable_from(
+    llvm::Function& root, Follow follow, llvm::function_ref<bool(const llvm::Function&)> stops_at = nullptr);
 // The functions that can call themselves, by way of parallel regions and pointers too.
 llvm::SetVector<llvm::Function*> recursive_functions(llvm::Module& module);
 

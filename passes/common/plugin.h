@@ -13,7 +13,8 @@ class Step : public llvm::PassInfoMixin<Step> {
  public:
   using Work = std::function<void(llvm::Module&, llvm::ModuleAnalysisManager&)>;
   explicit Step(Work work) : work_(std::move(work)) {}
-  explicit Step(void (*work)(llvm::Module&)) : work_([work](llvm::Module& module, llvm::ModuleAnalysisManager&) { work(module); }) {}
+  explicit Step(void (*work)(llvm::Module&))
+      : work_([work](llvm::Module& module, llvm::ModuleAnalysisManager&) { work(module); }) {}
 
   llvm::PreservedAnalyses run(llvm::Module& module, llvm::ModuleAnalysisManager& analyses) {
     work_(module, analyses);

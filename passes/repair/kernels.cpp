@@ -16,7 +16,8 @@ constexpr StringLiteral lookup_name = "__llvm_omp_indirect_call_lookup";
 // Clang gives each indirect function a constant, named like a kernel, that holds its address.
 bool has_indirect_functions(const Module& module) {
   return any_of(module.globals(), [](const GlobalVariable& global) {
-    return global.getName().starts_with("__omp_offloading_") && global.hasInitializer() && isa<Function>(global.getInitializer());
+    return global.getName().starts_with("__omp_offloading_") && global.hasInitializer() &&
+           isa<Function>(global.getInitializer());
   });
 }
 
@@ -39,17 +40,21 @@ void prepare_kernels(Module& module) {
 void drop_vectorisation_demands(Module& module) {
   for (Function& function : module)
     for (BasicBlock& block : function)
-      if (MDNode* loop = block.getTerminator()->getMetadata(LLVMContext::MD_loop); loop != nullptr && findOptionMDForLoopID(loop, "llvm.loop.vectorize.enable") != nullptr)
-        block.getTerminator()->setMetadata(LLVMContext::MD_loop, makePostTransformationMetadata(module.getContext(), loop, {"llvm.loop.vectorize."}, {}));
+      if (MDNode* loop = block.getTerminator()->getMetadata(LLVMContext::MD_loop);
+          loop != nullptr && findOptionMDForLoopID(loop, "llvm.loop.vectorize.enable") != nullptr)
+        block.getTerminator()->setMetadata(
+            LLVMContext::MD_loop,
+            makePostTransformationMetadata(module.getContext(), loop, {"llvm.loop.vectorize."}, {}));
 }
 
 void loosen_attributes(Module& module) {
   for (Function& function : module) {
     if (function.isDeclaration()) continue;
-    // When the optimiser replaces a pointer parameter by the one global that it is given, it keeps the promise that
-    // only parameters are written, and then deletes the call.
+    // When the optimiser replaces a pointer parameter by the one global that it is given, it keeps the
+    // promise that only parameters are written, and then deletes the call.
     const MemoryEffects effects = function.getMemoryEffects();
-    function.setMemoryEffects(effects | MemoryEffects(IRMemLocation::Other, effects.getModRef(IRMemLocation::ArgMem)));
+    function.setMemoryEffects(effects |
+                              MemoryEffects(IRMemLocation::Other, effects.getModRef(IRMemLocation::ArgMem)));
     // It also adds writeonly to some routines' parameters, which clashes with readnone.
     if (function.getName().starts_with("omp_"))
       for (Argument& parameter : function.args()) parameter.removeAttr(Attribute::ReadNone);
@@ -60,11 +65,13 @@ void translate_indirect_calls(Module& module) {
   SmallVector<CallBase*> calls;
   for (Function& function : module)
     for (Instruction& instruction : instructions(function))
-      if (auto* call = dyn_cast<CallBase>(&instruction); call != nullptr && call->isIndirectCall()) calls.push_back(call);
+      if (auto* call = dyn_cast<CallBase>(&instruction); call != nullptr && call->isIndirectCall())
+        calls.push_back(call);
   for (CallBase* call : calls) {
     Type* pointer = call->getCalledOperand()->getType();
     IRBuilder<> builder(call);
-    call->setCalledOperand(builder.CreateCall(runtime_function(module, lookup_name, pointer, {pointer}), call->getCalledOperand()));
+    call->setCalledOperand(builder.CreateCall(runtime_function(module, lookup_name, pointer, {pointer}),
+                                              call->getCalledOperand()));
   }
 }
 

@@ -34,9 +34,10 @@ void before_linking(Module& module) {
 }
 
 void register_steps(PassBuilder& builder) {
-  builder.registerPipelineStartEPCallback([](ModulePassManager& passes, OptimizationLevel) { passes.addPass(Step(before_compiling)); });
-  builder.registerOptimizerLastEPCallback(
-      [](ModulePassManager& passes, OptimizationLevel, ThinOrFullLTOPhase) { passes.addPass(Step(after_compiling)); });
+  builder.registerPipelineStartEPCallback(
+      [](ModulePassManager& passes, OptimizationLevel) { passes.addPass(Step(before_compiling)); });
+  builder.registerOptimizerLastEPCallback([](ModulePassManager& passes, OptimizationLevel,
+                                             ThinOrFullLTOPhase) { passes.addPass(Step(after_compiling)); });
   builder.registerFullLinkTimeOptimizationEarlyEPCallback(
       [](ModulePassManager& passes, OptimizationLevel level) {
         passes.addPass(Step(before_linking));
@@ -50,6 +51,7 @@ void register_steps(PassBuilder& builder) {
 }  // namespace
 }  // namespace slipway::passes
 
-extern "C" [[gnu::visibility("default")]] llvm::PassPluginLibraryInfo llvmGetPassPluginInfo() {  // NOLINT(*-identifier-naming)
+extern "C" [[gnu::visibility("default")]] llvm::PassPluginLibraryInfo
+llvmGetPassPluginInfo() {  // NOLINT(*-identifier-naming)
   return {LLVM_PLUGIN_API_VERSION, "slipway-repair", SLIPWAY_VERSION, slipway::passes::register_steps};
 }

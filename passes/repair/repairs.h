@@ -12,21 +12,23 @@ inline constexpr std::int64_t static_shared_budget = 40L * 1024;
 // `storage` is an ordinary pointer.
 void replace_variable(llvm::AllocaInst& variable, llvm::Value& storage);
 
-// Hides from Clang's optimiser the shared locals that it must not give a fixed place: those of recursive functions,
-// whose levels would share one copy, and those too large for shared memory or a stack.
+// Hides from Clang's optimiser the shared locals that it must not give a fixed place: those of recursive
+// functions, whose levels would share one copy, and those too large for shared memory or a stack.
 void protect_shared_locals(llvm::Module& module);
-// In an SPMD kernel every thread runs the teams region, and would get its own copy of what the team should share.
+// In an SPMD kernel every thread runs the teams region, and would get its own copy of what the team should
+// share.
 void share_team_variables(llvm::Module& module);
 // Takes copyprivate variables off the stack, where other threads cannot read them.
 void share_copyprivate_variables(llvm::Module& module);
 // Gives generic kernels room for their main warp, and bare kernels their runtime state.
 void prepare_kernels(llvm::Module& module);
-// A GPU thread has no vector unit, so every `simd` loop would only earn a warning that no flag can silence at link time.
+// A GPU thread has no vector unit, so every `simd` loop would only earn a warning that no flag can silence at
+// link time.
 void drop_vectorisation_demands(llvm::Module& module);
 // Takes back promises about functions that the link-time OpenMP optimiser mishandles.
 void loosen_attributes(llvm::Module& module);
-// Sends calls through pointers by way of the table of `declare target indirect` functions, and at link time undoes
-// that if the program has none.
+// Sends calls through pointers by way of the table of `declare target indirect` functions, and at link time
+// undoes that if the program has none.
 void translate_indirect_calls(llvm::Module& module);
 void drop_needless_translations(llvm::Module& module);
 // For host code: records where each strided section of `target update` really starts.

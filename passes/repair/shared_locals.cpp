@@ -16,18 +16,21 @@ namespace {
 constexpr std::int64_t largest_stack_local = 64 * 1024;
 
 FunctionCallee hidden_allocator(Module& module) {
-  return runtime_function(module, "__slipway_alloc_shared", PointerType::getUnqual(module.getContext()), {Type::getInt64Ty(module.getContext())});
+  return runtime_function(module, "__slipway_alloc_shared", PointerType::getUnqual(module.getContext()),
+                          {Type::getInt64Ty(module.getContext())});
 }
 
 FunctionCallee hidden_releaser(Module& module) {
   LLVMContext& context = module.getContext();
-  return runtime_function(module, "__slipway_free_shared", Type::getVoidTy(context), {PointerType::getUnqual(context), Type::getInt64Ty(context)});
+  return runtime_function(module, "__slipway_free_shared", Type::getVoidTy(context),
+                          {PointerType::getUnqual(context), Type::getInt64Ty(context)});
 }
 
 void hide(CallInst& allocation) {
   Module& module = *allocation.getModule();
   for (User* user : allocation.users())
-    if (callee_name(*user) == "__kmpc_free_shared") cast<CallInst>(user)->setCalledFunction(hidden_releaser(module));
+    if (callee_name(*user) == "__kmpc_free_shared")
+      cast<CallInst>(user)->setCalledFunction(hidden_releaser(module));
   allocation.setCalledFunction(hidden_allocator(module));
 }
 
@@ -35,7 +38,8 @@ std::int64_t size_of(const CallInst* allocation) { return constant_argument(*all
 
 void keep_within_budget(Function& kernel) {
   SmallVector<CallInst*> allocations;
-  for (Function* function : reachable_from(kernel, Follow::calls)) allocations.append(calls_in(*function, "__kmpc_alloc_shared"));
+  for (Function* function : reachable_from(kernel, Follow::calls))
+    allocations.append(calls_in(*function, "__kmpc_alloc_shared"));
   sort(allocations, [](const CallInst* a, const CallInst* b) { return size_of(a) < size_of(b); });
   std::int64_t total = 0;
   for (CallInst* allocation : allocations)
@@ -53,9 +57,11 @@ void move_off_stack(AllocaInst& variable) {
   replace_variable(variable, *storage);
   // The inliner treats only the allocas that start a function as fixed.
   for (Instruction& instruction : make_early_inc_range(function.getEntryBlock()))
-    if (auto* other = dyn_cast<AllocaInst>(&instruction); other != nullptr && other->isStaticAlloca()) other->moveBefore(storage->getIterator());
+    if (auto* other = dyn_cast<AllocaInst>(&instruction); other != nullptr && other->isStaticAlloca())
+      other->moveBefore(storage->getIterator());
   for (BasicBlock& block : function)
-    if (isa<ReturnInst>(block.getTerminator())) IRBuilder<>(block.getTerminator()).CreateCall(hidden_releaser(module), {storage, bytes});
+    if (isa<ReturnInst>(block.getTerminator()))
+      IRBuilder<>(block.getTerminator()).CreateCall(hidden_releaser(module), {storage, bytes});
 }
 
 }  // namespace
@@ -65,9 +71,11 @@ void replace_variable(AllocaInst& variable, Value& storage) {
   for (User* user : make_early_inc_range(variable.users())) {
     auto* instruction = cast<Instruction>(user);
     if (isa<AddrSpaceCastInst>(instruction)) instruction->replaceAllUsesWith(&storage);
-    if (isa<AddrSpaceCastInst>(instruction) || instruction->isLifetimeStartOrEnd()) instruction->eraseFromParent();
+    if (isa<AddrSpaceCastInst>(instruction) || instruction->isLifetimeStartOrEnd())
+      instruction->eraseFromParent();
   }
-  variable.replaceAllUsesWith(variable.getType() == storage.getType() ? &storage : PoisonValue::get(variable.getType()));
+  variable.replaceAllUsesWith(variable.getType() == storage.getType() ? &storage
+                                                                      : PoisonValue::get(variable.getType()));
   variable.eraseFromParent();
 }
 
@@ -76,7 +84,8 @@ void protect_shared_locals(Module& module) {
   if (allocations.empty()) return;
   const SetVector<Function*> recursive = recursive_functions(module);
   for (CallInst* allocation : allocations)
-    if (recursive.contains(allocation->getFunction()) || size_of(allocation) > largest_stack_local) hide(*allocation);
+    if (recursive.contains(allocation->getFunction()) || size_of(allocation) > largest_stack_local)
+      hide(*allocation);
   for (Function* kernel : kernels_of(module)) keep_within_budget(*kernel);
 }
 
@@ -86,8 +95,10 @@ void share_copyprivate_variables(Module& module) {
   for (CallInst* call : calls_to(module, "__kmpc_copyprivate")) {
     const Value* list = getUnderlyingObject(call->getArgOperand(list_argument));
     for (Instruction& instruction : instructions(*call->getFunction()))
-      if (auto* store = dyn_cast<StoreInst>(&instruction); store != nullptr && getUnderlyingObject(store->getPointerOperand()) == list)
-        if (auto* variable = dyn_cast<AllocaInst>(getUnderlyingObject(store->getValueOperand())); variable != nullptr && variable->isStaticAlloca())
+      if (auto* store = dyn_cast<StoreInst>(&instruction);
+          store != nullptr && getUnderlyingObject(store->getPointerOperand()) == list)
+        if (auto* variable = dyn_cast<AllocaInst>(getUnderlyingObject(store->getValueOperand()));
+            variable != nullptr && variable->isStaticAlloca())
           variables.insert(variable);
   }
   for (AllocaInst* variable : variables) move_off_stack(*variable);

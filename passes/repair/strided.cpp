@@ -1,5 +1,6 @@
-// For a strided section, Clang first stores the address of its first element in the array of begin pointers, and then
-// overwrites it with the address of a list of axes, from which that element cannot be found. This saves it.
+// For a strided section, Clang first stores the address of its first element in the array of begin pointers,
+// and then overwrites it with the address of a list of axes, from which that element cannot be found. This
+// saves it.
 #include "protocol/strided.h"
 
 #include <llvm/IR/IRBuilder.h>
@@ -12,7 +13,6 @@ namespace slipway::passes {
 using namespace llvm;
 
 namespace {
-
 
 struct Place {
   const Value* array;
@@ -29,7 +29,8 @@ Place place_of(const Value* pointer, const DataLayout& layout) {
 // Clang fills the arrays in straight-line code.
 StoreInst* store_before(Instruction& start, Place place) {
   for (Instruction* earlier = start.getPrevNode(); earlier != nullptr; earlier = earlier->getPrevNode())
-    if (auto* store = dyn_cast<StoreInst>(earlier); store != nullptr && place_of(store->getPointerOperand(), start.getDataLayout()) == place)
+    if (auto* store = dyn_cast<StoreInst>(earlier);
+        store != nullptr && place_of(store->getPointerOperand(), start.getDataLayout()) == place)
       return store;
   return nullptr;
 }
@@ -38,10 +39,12 @@ AllocaInst* as_axes(Value* value) {
   auto* list = dyn_cast<AllocaInst>(value);
   const auto* array = list != nullptr ? dyn_cast<ArrayType>(list->getAllocatedType()) : nullptr;
   const auto* axis = array != nullptr ? dyn_cast<StructType>(array->getElementType()) : nullptr;
-  return axis != nullptr && axis->hasName() && axis->getName().starts_with("struct.descriptor_dim") ? list : nullptr;
+  return axis != nullptr && axis->hasName() && axis->getName().starts_with("struct.descriptor_dim") ? list
+                                                                                                    : nullptr;
 }
 
-// With nowait the call is in a task, and the arrays are copied there. So this looks for the stores, not the call.
+// With nowait the call is in a task, and the arrays are copied there. So this looks for the stores, not the
+// call.
 void mark(StoreInst& axes_store, AllocaInst& axes) {
   const DataLayout& layout = axes_store.getDataLayout();
   StoreInst* begin_store = store_before(axes_store, place_of(axes_store.getPointerOperand(), layout));
@@ -56,13 +59,17 @@ void mark(StoreInst& axes_store, AllocaInst& axes) {
 }  // namespace
 
 void mark_strided_sections(Module& module) {
-  if (none_of(module, [](const Function& function) { return function.getName().starts_with("__tgt_target_data_update"); })) return;
+  if (none_of(module, [](const Function& function) {
+        return function.getName().starts_with("__tgt_target_data_update");
+      }))
+    return;
   for (Function& function : module) {
     if (function.isDeclaration()) continue;
     for (Instruction& instruction : function.getEntryBlock())
       if (AllocaInst* axes = as_axes(&instruction))
         for (User* user : SmallVector<User*>(axes->users()))
-          if (auto* store = dyn_cast<StoreInst>(user); store != nullptr && store->getValueOperand() == axes) mark(*store, *axes);
+          if (auto* store = dyn_cast<StoreInst>(user); store != nullptr && store->getValueOperand() == axes)
+            mark(*store, *axes);
   }
 }
 

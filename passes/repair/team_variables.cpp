@@ -1,5 +1,5 @@
-// Clang compiles a teams region with nothing in it but a parallel one as SPMD, and leaves the region's private
-// variables on each thread's stack. The threads should share them.
+// Clang compiles a teams region with nothing in it but a parallel one as SPMD, and leaves the region's
+// private variables on each thread's stack. The threads should share them.
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -18,29 +18,38 @@ bool may_be_written(const Value& pointer, SmallPtrSetImpl<const Value*>& seen) {
   if (!seen.insert(&pointer).second) return false;
   return any_of(pointer.uses(), [&](const Use& use) {
     const User* user = use.getUser();
-    if (isa<LoadInst, ICmpInst>(user) || (isa<MemTransferInst>(user) && use.getOperandNo() == 1)) return false;
+    if (isa<LoadInst, ICmpInst>(user) || (isa<MemTransferInst>(user) && use.getOperandNo() == 1))
+      return false;
     if (isa<GetElementPtrInst, AddrSpaceCastInst, PHINode>(user)) return may_be_written(*user, seen);
-    if (const auto* call = dyn_cast<CallInst>(user); call != nullptr && callee_name(*call).contains("_debug__"))
+    if (const auto* call = dyn_cast<CallInst>(user);
+        call != nullptr && callee_name(*call).contains("_debug__"))
       return may_be_written(*call->getCalledFunction()->getArg(use.getOperandNo()), seen);
     const auto* store = dyn_cast<StoreInst>(user);
-    if (store == nullptr || store->getValueOperand() != &pointer || !isa<AllocaInst>(store->getPointerOperand()->stripPointerCasts())) return true;
+    if (store == nullptr || store->getValueOperand() != &pointer ||
+        !isa<AllocaInst>(store->getPointerOperand()->stripPointerCasts()))
+      return true;
     return any_of(store->getPointerOperand()->users(), [&](const User* other) {
       return other != store && (!isa<LoadInst>(other) || may_be_written(*other, seen));
     });
   });
 }
 
-// Every thread will initialise the one copy alike, which is harmless unless a constructor does it. The private copies
-// in the list of a reduction across teams stay with their threads, since it folds them all.
+// Every thread will initialise the one copy alike, which is harmless unless a constructor does it. The
+// private copies in the list of a reduction across teams stay with their threads, since it folds them all.
 bool can_be_shared(const Instruction& variable, Function& region) {
   constexpr unsigned list_argument = 4;
   SmallPtrSet<const Value*, 2> lists;
-  for (const CallInst* reduction : calls_in(region, "__kmpc_nvptx_teams_reduce")) lists.insert(getUnderlyingObject(reduction->getArgOperand(list_argument)));
-  const auto is_variable = [&](const Value* value) { return value->getType()->isPointerTy() && getUnderlyingObject(value) == &variable; };
+  for (const CallInst* reduction : calls_in(region, "__kmpc_nvptx_teams_reduce"))
+    lists.insert(getUnderlyingObject(reduction->getArgOperand(list_argument)));
+  const auto is_variable = [&](const Value* value) {
+    return value->getType()->isPointerTy() && getUnderlyingObject(value) == &variable;
+  };
   return all_of(instructions(region), [&](const Instruction& instruction) {
     if (const auto* store = dyn_cast<StoreInst>(&instruction))
-      return !is_variable(store->getValueOperand()) || !lists.contains(getUnderlyingObject(store->getPointerOperand()));
-    return !isa<CallBase>(instruction) || isa<IntrinsicInst>(instruction) || none_of(instruction.operands(), is_variable);
+      return !is_variable(store->getValueOperand()) ||
+             !lists.contains(getUnderlyingObject(store->getPointerOperand()));
+    return !isa<CallBase>(instruction) || isa<IntrinsicInst>(instruction) ||
+           none_of(instruction.operands(), is_variable);
   });
 }
 
@@ -52,7 +61,8 @@ SetVector<AllocaInst*> variables_to_share(CallInst& parallel) {
   for (const auto& [index, capture] : enumerate(captures)) {
     auto* variable = capture != nullptr ? dyn_cast<AllocaInst>(getUnderlyingObject(capture)) : nullptr;
     SmallPtrSet<const Value*, 16> seen;
-    if (variable != nullptr && variable->isStaticAlloca() && can_be_shared(*variable, *parallel.getFunction()) &&
+    if (variable != nullptr && variable->isStaticAlloca() &&
+        can_be_shared(*variable, *parallel.getFunction()) &&
         may_be_written(*body->getArg(parameters_before_captures + index), seen))
       variables.insert(variable);
   }
@@ -66,11 +76,15 @@ void share(CallInst& parallel) {
     Type* type = variable->getAllocatedType();
     total += static_cast<std::int64_t>(module.getDataLayout().getTypeAllocSize(type).getFixedValue());
     if (total > static_shared_budget)
-      return module.getContext().emitError(&parallel, "the team's private variables need more than 40 KB of shared memory; declare them inside the teams region instead");
-    auto* shared = new GlobalVariable(module, type, false, GlobalValue::InternalLinkage, PoisonValue::get(type), "team_variable", nullptr,
-                                      GlobalValue::NotThreadLocal, shared_address_space);
+      return module.getContext().emitError(&parallel,
+                                           "the team's private variables need more than 40 KB of shared "
+                                           "memory; declare them inside the teams region instead");
+    auto* shared =
+        new GlobalVariable(module, type, false, GlobalValue::InternalLinkage, PoisonValue::get(type),
+                           "team_variable", nullptr, GlobalValue::NotThreadLocal, shared_address_space);
     shared->setAlignment(variable->getAlign());
-    replace_variable(*variable, *ConstantExpr::getAddrSpaceCast(shared, PointerType::getUnqual(module.getContext())));
+    replace_variable(*variable,
+                     *ConstantExpr::getAddrSpaceCast(shared, PointerType::getUnqual(module.getContext())));
   }
 }
 
@@ -81,8 +95,10 @@ void share_team_variables(Module& module) {
     const auto environment = Environment::of(*kernel);
     if (!environment || environment->mode() != protocol::ExecutionMode::spmd) continue;
     for (Function* region : reachable_from(*kernel, Follow::calls))
-      // Around a combined loop, such variables are only the sources and targets of the loop's own private copies.
-      if (region->getName().starts_with("__omp_offloading_") && calls_in(*region, "__kmpc_distribute_static_init").empty())
+      // Around a combined loop, such variables are only the sources and targets of the loop's own private
+      // copies.
+      if (region->getName().starts_with("__omp_offloading_") &&
+          calls_in(*region, "__kmpc_distribute_static_init").empty())
         for (CallInst* parallel : calls_in(*region, "__kmpc_parallel_60")) share(*parallel);
   }
 }

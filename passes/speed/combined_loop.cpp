@@ -1,4 +1,5 @@
-// Clang compiles `teams distribute parallel for` as a loop over chunks that starts a parallel region for each:
+// Clang compiles `teams distribute parallel for` as a loop over chunks that starts a parallel region for
+// each:
 //
 //   distribute_init(&lower, &upper, &stride);
 //   for (each chunk) parallel(body, {lower, upper, captures...});
@@ -42,28 +43,33 @@ std::optional<CombinedLoop> find_combined_loop(Function& kernel) {
   const LoopInfo loops(dominators);
   const Loop* chunks = loops.getLoopFor(parallel.getParent());
   SmallVector<Value*> captures = captures_of(parallel);
-  if (body == nullptr || !body->hasOneUse() || chunks == nullptr || chunks->getParentLoop() != nullptr || chunks->getExitBlock() == nullptr ||
-      is_contained(captures, nullptr) || body->arg_size() != parameters_before_captures + captures.size())
+  if (body == nullptr || !body->hasOneUse() || chunks == nullptr || chunks->getParentLoop() != nullptr ||
+      chunks->getExitBlock() == nullptr || is_contained(captures, nullptr) ||
+      body->arg_size() != parameters_before_captures + captures.size())
     return {};
   // The optimiser merges equal queries within a function, which must not happen across the region's edge.
   if (constant_argument(parallel, strict_argument) != 0 || !calls_in(kernel, "omp_").empty()) {
-    report_missed(parallel, "the loop keeps its parallel region: its bounds or clauses depend on the OpenMP runtime");
+    report_missed(parallel,
+                  "the loop keeps its parallel region: its bounds or clauses depend on the OpenMP runtime");
     return {};
   }
   return CombinedLoop{*distributes.front(), parallel, *body, *chunks->getExitBlock(), std::move(captures)};
 }
 
-// If the region's reductions end in variables private to each thread of the teams region, every thread can fold its
-// own result there. The reduction across teams then gathers them all.
+// If the region's reductions end in variables private to each thread of the teams region, every thread can
+// fold its own result there. The reduction across teams then gathers them all.
 void drop_team_reduction(const CombinedLoop& loop) {
   const auto reductions = calls_in(loop.body, "__kmpc_nvptx_parallel_reduce_nowait_v2");
-  if (reductions.size() != 1 || calls_in(*loop.parallel.getFunction(), "__kmpc_nvptx_teams_reduce_nowait_v2").size() != 1) return;
+  if (reductions.size() != 1 ||
+      calls_in(*loop.parallel.getFunction(), "__kmpc_nvptx_teams_reduce_nowait_v2").size() != 1)
+    return;
   CallInst& reduction = *reductions.front();
   const BasicBlock* result = result_block(reduction);
   if (result == nullptr) return;
 
   const auto is_private = [&](const Value* object) {
-    if (const auto* parameter = dyn_cast<Argument>(object); parameter != nullptr && parameter->getArgNo() >= parameters_before_captures)
+    if (const auto* parameter = dyn_cast<Argument>(object);
+        parameter != nullptr && parameter->getArgNo() >= parameters_before_captures)
       object = getUnderlyingObject(loop.captures[parameter->getArgNo() - parameters_before_captures], 0);
     return isa<AllocaInst, Constant>(object) && !isa<GlobalVariable>(object);
   };
@@ -73,7 +79,8 @@ void drop_team_reduction(const CombinedLoop& loop) {
     for (const Value* operand : instruction.operands()) {
       SmallVector<const Value*> objects;
       if (operand->getType()->isPointerTy()) getUnderlyingObjects(operand, objects, nullptr, 0);
-      if (!all_of(objects, is_private)) return report_missed(reduction, "the team reduces on its own: the result is not private to the team");
+      if (!all_of(objects, is_private))
+        return report_missed(reduction, "the team reduces on its own: the result is not private to the team");
     }
   }
   report(reduction, "each thread keeps its own partial result until the reduction across teams");
@@ -100,12 +107,15 @@ Value* stride_over_grid(const CombinedLoop& loop, CallInst& init, StaticLoop inn
   Value* steps = builder.CreateAlloca(ArrayType::get(type, 4));
   builder.SetInsertPoint(&init);
   steps = builder.CreateAddrSpaceCast(steps, builder.getPtrTy());
-  Value* iterations = builder.CreateAdd(builder.CreateLoad(type, init.getArgOperand(upper_argument)), ConstantInt::get(type, 1));
-  builder.CreateCall(runtime_function(*kernel.getParent(), "__slipway_loop_steps_" + std::to_string(type->getIntegerBitWidth()),
+  Value* iterations = builder.CreateAdd(builder.CreateLoad(type, init.getArgOperand(upper_argument)),
+                                        ConstantInt::get(type, 1));
+  builder.CreateCall(runtime_function(*kernel.getParent(),
+                                      "__slipway_loop_steps_" + std::to_string(type->getIntegerBitWidth()),
                                       builder.getVoidTy(), {type, builder.getInt32Ty(), builder.getPtrTy()}),
                      {iterations, builder.getInt32(in_tiles), steps});
   std::array<Value*, 4> fields{};
-  for (unsigned index = 0; index < fields.size(); ++index) fields.at(index) = builder.CreateLoad(type, builder.CreateConstGEP1_32(type, steps, index));
+  for (unsigned index = 0; index < fields.size(); ++index)
+    fields.at(index) = builder.CreateLoad(type, builder.CreateConstGEP1_32(type, steps, index));
   const auto [first, step, count, has_last] = fields;
   inner.make_counted(first, step, count, reduces);
   Value* flag = builder.CreateTrunc(has_last, builder.getInt32Ty());
@@ -127,13 +137,18 @@ CallInst* call_body(const CombinedLoop& loop) {
   Value* thread = builder.CreateAlloca(int32);
   builder.SetInsertPoint(&loop.parallel);
   builder.CreateStore(builder.getInt32(0), thread);
-  CallInst* is_member = builder.CreateCall(runtime_function(module, "__slipway_enter_combined_loop", int32, {int32, int32}),
-                                           {loop.parallel.getArgOperand(condition_argument), loop.parallel.getArgOperand(threads_argument)});
+  CallInst* is_member = builder.CreateCall(
+      runtime_function(module, "__slipway_enter_combined_loop", int32, {int32, int32}),
+      {loop.parallel.getArgOperand(condition_argument), loop.parallel.getArgOperand(threads_argument)});
   is_member->setConvergent();
-  builder.SetInsertPoint(SplitBlockAndInsertIfThen(builder.CreateIsNotNull(is_member), &loop.parallel, false));
+  builder.SetInsertPoint(
+      SplitBlockAndInsertIfThen(builder.CreateIsNotNull(is_member), &loop.parallel, false));
   builder.SetCurrentDebugLocation(loop.parallel.getDebugLoc());
-  SmallVector<Value*> arguments(parameters_before_captures, builder.CreateAddrSpaceCast(thread, builder.getPtrTy()));
-  for (Value* capture : loop.captures) arguments.push_back(builder.CreateBitOrPointerCast(capture, loop.body.getArg(arguments.size())->getType()));
+  SmallVector<Value*> arguments(parameters_before_captures,
+                                builder.CreateAddrSpaceCast(thread, builder.getPtrTy()));
+  for (Value* capture : loop.captures)
+    arguments.push_back(
+        builder.CreateBitOrPointerCast(capture, loop.body.getArg(arguments.size())->getType()));
   CallInst* call = builder.CreateCall(&loop.body, arguments);
   builder.SetInsertPoint(&loop.parallel);
   builder.CreateCall(runtime_function(module, "__slipway_leave_combined_loop", builder.getVoidTy(), {}));
@@ -150,7 +165,9 @@ void fuse_combined_loop(Function& kernel) {
   drop_team_reduction(*loop);
 
   const auto inits = calls_in(loop->body, "__kmpc_for_static_init_");
-  const auto inner = inits.size() == 1 && has_default_chunk(loop->distribute) ? StaticLoop::match(*inits.front()) : std::nullopt;
+  const auto inner = inits.size() == 1 && has_default_chunk(loop->distribute)
+                         ? StaticLoop::match(*inits.front())
+                         : std::nullopt;
   if (!inner) report_missed(loop->distribute, "the loop keeps the schedule that the program states");
   const WeakTrackingVH has_last = inner ? stride_over_grid(*loop, *inits.front(), *inner) : nullptr;
   if (inner && reads_has_last(loop->distribute)) {
@@ -158,7 +175,8 @@ void fuse_combined_loop(Function& kernel) {
     IRBuilder<>(cast<Instruction>(has_last)->getNextNode()).CreateStore(has_last, loop->body.getArg(0));
     CallInst* call = call_body(*loop);
     IRBuilder<> builder(call->getNextNode());
-    builder.CreateStore(builder.CreateLoad(builder.getInt32Ty(), call->getArgOperand(0)), loop->distribute.getArgOperand(has_last_argument));
+    builder.CreateStore(builder.CreateLoad(builder.getInt32Ty(), call->getArgOperand(0)),
+                        loop->distribute.getArgOperand(has_last_argument));
   } else {
     call_body(*loop);
   }

@@ -1,4 +1,5 @@
-// A GPU has no divider: a 64-bit division is about a hundred instructions. `collapse` puts several in each iteration.
+// A GPU has no divider: a 64-bit division is about a hundred instructions. `collapse` puts several in each
+// iteration.
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
@@ -19,26 +20,35 @@ void replace(BinaryOperator& division, Instruction& before_loop) {
   IRBuilder<> builder(&before_loop);
   Type* narrow = builder.getInt32Ty();
   Type* wide = builder.getInt64Ty();
-  const auto high_half = [&](Value* value) { return builder.CreateTrunc(builder.CreateLShr(value, 32), narrow); };
+  const auto high_half = [&](Value* value) {
+    return builder.CreateTrunc(builder.CreateLShr(value, 32), narrow);
+  };
   // The loop may never reach the division, so the divisor can be anything here.
   Value* wide_divisor = builder.CreateFreeze(division.getOperand(1));
   Value* divisor = builder.CreateTrunc(wide_divisor, narrow);
-  Value* reciprocal = builder.CreateUDiv(builder.getInt32(UINT32_MAX), builder.CreateBinaryIntrinsic(Intrinsic::umax, divisor, builder.getInt32(1)));
+  Value* reciprocal =
+      builder.CreateUDiv(builder.getInt32(UINT32_MAX),
+                         builder.CreateBinaryIntrinsic(Intrinsic::umax, divisor, builder.getInt32(1)));
   Value* divisor_high = high_half(wide_divisor);
 
   builder.SetInsertPoint(&division);
   Value* number = builder.CreateTrunc(dividend, narrow);
-  Value* estimate = high_half(builder.CreateNUWMul(builder.CreateZExt(number, wide), builder.CreateZExt(reciprocal, wide)));
+  Value* estimate =
+      high_half(builder.CreateNUWMul(builder.CreateZExt(number, wide), builder.CreateZExt(reciprocal, wide)));
   Value* left = builder.CreateSub(number, builder.CreateMul(estimate, divisor));
   Value* is_short = builder.CreateICmpUGE(left, divisor);
-  const bool wants_quotient = division.getOpcode() == Instruction::SDiv || division.getOpcode() == Instruction::UDiv;
-  Value* fast = builder.CreateZExt(wants_quotient ? builder.CreateAdd(estimate, builder.CreateZExt(is_short, narrow))
-                                                  : builder.CreateSelect(is_short, builder.CreateSub(left, divisor), left),
-                                   wide);
-  Value* is_wide = builder.CreateIsNotNull(builder.CreateOr(high_half(builder.CreateFreeze(dividend)), divisor_high));
+  const bool wants_quotient =
+      division.getOpcode() == Instruction::SDiv || division.getOpcode() == Instruction::UDiv;
+  Value* fast = builder.CreateZExt(
+      wants_quotient ? builder.CreateAdd(estimate, builder.CreateZExt(is_short, narrow))
+                     : builder.CreateSelect(is_short, builder.CreateSub(left, divisor), left),
+      wide);
+  Value* is_wide =
+      builder.CreateIsNotNull(builder.CreateOr(high_half(builder.CreateFreeze(dividend)), divisor_high));
 
   BasicBlock* head = division.getParent();
-  Instruction* slow = SplitBlockAndInsertIfThen(is_wide, &division, false, MDBuilder(division.getContext()).createUnlikelyBranchWeights());
+  Instruction* slow = SplitBlockAndInsertIfThen(
+      is_wide, &division, false, MDBuilder(division.getContext()).createUnlikelyBranchWeights());
   builder.SetInsertPoint(&division);
   PHINode* result = builder.CreatePHI(wide, 2);
   division.replaceAllUsesWith(result);
@@ -51,17 +61,21 @@ void replace(BinaryOperator& division, Instruction& before_loop) {
 
 void speed_up_divisions(Module& module) {
   for (Function& function : module) {
-    if (function.isDeclaration() || function.hasOptNone() || function.getName().starts_with("_ZN7slipway")) continue;
+    if (function.isDeclaration() || function.hasOptNone() || function.getName().starts_with("_ZN7slipway"))
+      continue;
     const DominatorTree dominators(function);
     const LoopInfo loops(dominators);
     SmallVector<std::pair<BinaryOperator*, Instruction*>> divisions;
     for (Instruction& instruction : instructions(function)) {
-      if (!instruction.isIntDivRem() || !instruction.getType()->isIntegerTy(64) || isa<Constant>(instruction.getOperand(1))) continue;
+      if (!instruction.isIntDivRem() || !instruction.getType()->isIntegerTy(64) ||
+          isa<Constant>(instruction.getOperand(1)))
+        continue;
       BasicBlock* before_loop = nullptr;
-      for (const Loop* loop = loops.getLoopFor(instruction.getParent()); loop != nullptr && loop->isLoopInvariant(instruction.getOperand(1));
-           loop = loop->getParentLoop())
+      for (const Loop* loop = loops.getLoopFor(instruction.getParent());
+           loop != nullptr && loop->isLoopInvariant(instruction.getOperand(1)); loop = loop->getParentLoop())
         before_loop = dominators.getNode(loop->getHeader())->getIDom()->getBlock();
-      if (before_loop != nullptr) divisions.emplace_back(cast<BinaryOperator>(&instruction), before_loop->getTerminator());
+      if (before_loop != nullptr)
+        divisions.emplace_back(cast<BinaryOperator>(&instruction), before_loop->getTerminator());
     }
     for (const auto& [division, before_loop] : divisions) {
       report(*division, "a 64-bit division became a multiplication, for values below 2^32");

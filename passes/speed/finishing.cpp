@@ -32,11 +32,14 @@ void drop_unused_atomic_results(Module& module) {
                                         : type->isIntegerTy(64) ? std::pair("u64", "l,l")
                                         : type->isFloatTy()     ? std::pair("f32", "l,f")
                                                                 : std::pair("f64", "l,d");
-      if (!type->isIntegerTy(32) && !type->isIntegerTy(64) && !type->isFloatTy() && !type->isDoubleTy()) continue;
+      if (!type->isIntegerTy(32) && !type->isIntegerTy(64) && !type->isFloatTy() && !type->isDoubleTy())
+        continue;
       IRBuilder<> builder(update);
-      Value* address = builder.CreateAddrSpaceCast(update->getPointerOperand(), builder.getPtrTy(global_address_space));
+      Value* address =
+          builder.CreateAddrSpaceCast(update->getPointerOperand(), builder.getPtrTy(global_address_space));
       auto* signature = FunctionType::get(builder.getVoidTy(), {address->getType(), type}, false);
-      builder.CreateCall(InlineAsm::get(signature, std::string("red.global.add.") + suffix + " [$0], $1;", std::string(constraint) + ",~{memory}", true),
+      builder.CreateCall(InlineAsm::get(signature, std::string("red.global.add.") + suffix + " [$0], $1;",
+                                        std::string(constraint) + ",~{memory}", true),
                          {address, update->getValOperand()});
       update->eraseFromParent();
     }

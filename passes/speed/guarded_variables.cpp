@@ -1,5 +1,5 @@
-// Clang passes a parallel region every variable by reference. So in a kernel made SPMD, loop counters, bounds and
-// pointers all live in shared memory, where thread 0 stores what every thread has just worked out:
+// Clang passes a parallel region every variable by reference. So in a kernel made SPMD, loop counters, bounds
+// and pointers all live in shared memory, where thread 0 stores what every thread has just worked out:
 //
 //   if (thread == 0) *variable = value;
 //   barrier;
@@ -26,8 +26,9 @@ bool is_guarded(const BasicBlock& block) {
   BasicBlock* first = nullptr;
   BasicBlock* others = nullptr;
   return guard != nullptr &&
-         match(guard->getTerminator(), m_Br(m_SpecificICmp(ICmpInst::ICMP_EQ, m_Value(thread), m_Zero()), first, others)) && first == &block &&
-         callee_name(*thread) == "__kmpc_get_hardware_thread_id_in_block";
+         match(guard->getTerminator(),
+               m_Br(m_SpecificICmp(ICmpInst::ICMP_EQ, m_Value(thread), m_Zero()), first, others)) &&
+         first == &block && callee_name(*thread) == "__kmpc_get_hardware_thread_id_in_block";
 }
 
 // Fails if the variable's address is used for anything but whole loads and stores.
@@ -44,11 +45,14 @@ bool collect_accesses(Value& pointer, SmallVectorImpl<Instruction*>& accesses) {
 // Where every thread can make the store instead, or null.
 Instruction* place_for_all(StoreInst& store, const DominatorTree& dominators) {
   BasicBlock* guard = store.getParent()->getSinglePredecessor();
-  if (!store.hasMetadata(guarded_mark) || guard == nullptr || guard->getSingleSuccessor() != nullptr) return nullptr;
+  if (!store.hasMetadata(guarded_mark) || guard == nullptr || guard->getSingleSuccessor() != nullptr)
+    return nullptr;
   auto* value = dyn_cast<Instruction>(store.getValueOperand());
-  if (value != nullptr && value->getParent() == store.getParent() && isa<CastInst>(value) && dominators.dominates(value->getOperand(0), guard->getTerminator()))
+  if (value != nullptr && value->getParent() == store.getParent() && isa<CastInst>(value) &&
+      dominators.dominates(value->getOperand(0), guard->getTerminator()))
     value->moveBefore(guard->getTerminator()->getIterator());
-  return dominators.dominates(store.getValueOperand(), guard->getTerminator()) ? guard->getTerminator() : nullptr;
+  return dominators.dominates(store.getValueOperand(), guard->getTerminator()) ? guard->getTerminator()
+                                                                               : nullptr;
 }
 
 void privatise(GlobalVariable& variable) {
@@ -59,7 +63,8 @@ void privatise(GlobalVariable& variable) {
   const DominatorTree dominators(kernel);
   const auto is_convertible = [&](Instruction* access) {
     auto* store = dyn_cast<StoreInst>(access);
-    return access->getFunction() == &kernel && !access->isAtomic() && !access->isVolatile() && (store == nullptr || place_for_all(*store, dominators) != nullptr);
+    return access->getFunction() == &kernel && !access->isAtomic() && !access->isVolatile() &&
+           (store == nullptr || place_for_all(*store, dominators) != nullptr);
   };
   if (!kernel.hasKernelCallingConv() || !all_of(accesses, is_convertible)) return;
 
@@ -69,7 +74,8 @@ void privatise(GlobalVariable& variable) {
   for (Instruction& instruction : make_early_inc_range(instructions(kernel))) {
     if (!is_contained(accesses, &instruction)) continue;
     instruction.setOperand(instruction.getNumOperands() - 1, own);
-    if (auto* store = dyn_cast<StoreInst>(&instruction); store != nullptr && store->hasMetadata(guarded_mark)) {
+    if (auto* store = dyn_cast<StoreInst>(&instruction);
+        store != nullptr && store->hasMetadata(guarded_mark)) {
       store->moveBefore(place_for_all(*store, dominators)->getIterator());
       store->setMetadata(guarded_mark, nullptr);
     }
@@ -85,14 +91,19 @@ void mark_guarded_stores(Module& module) {
     if (!environment || environment->mode() != protocol::ExecutionMode::converted) continue;
     for (BasicBlock& block : make_filter_range(*kernel, is_guarded))
       // A load in the same block could read the variable before a store that is about to move above it.
-      for (Instruction& instruction : make_range(block.begin(), find_if(block, [](const Instruction& other) { return other.mayReadFromMemory(); })))
-        if (isa<StoreInst>(instruction)) instruction.setMetadata(guarded_mark, MDNode::get(module.getContext(), {}));
+      for (Instruction& instruction : make_range(block.begin(), find_if(block, [](const Instruction& other) {
+                                                   return other.mayReadFromMemory();
+                                                 })))
+        if (isa<StoreInst>(instruction))
+          instruction.setMetadata(guarded_mark, MDNode::get(module.getContext(), {}));
   }
 }
 
 void privatise_guarded_variables(Module& module) {
   for (GlobalVariable& variable : module.globals())
-    if (variable.getAddressSpace() == shared_address_space && variable.hasLocalLinkage() && variable.getName().contains("_shared")) privatise(variable);
+    if (variable.getAddressSpace() == shared_address_space && variable.hasLocalLinkage() &&
+        variable.getName().contains("_shared"))
+      privatise(variable);
 }
 
 }  // namespace slipway::passes

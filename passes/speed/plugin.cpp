@@ -36,17 +36,22 @@ void transform_constructs(Module& module) {
   widen_warp_gathers(module);
 }
 
-// Clang's OpenMP optimiser knows the runtime by its calls, so it has nothing to add once they are inlined. Worse, it
-// would drop a last barrier, without which the virtual GPU cannot see that some threads skipped an earlier one.
+// Clang's OpenMP optimiser knows the runtime by its calls, so it has nothing to add once they are inlined.
+// Worse, it would drop a last barrier, without which the virtual GPU cannot see that some threads skipped an
+// earlier one.
 void retire_openmp_optimiser(Module& module) {
   NamedMDNode* flags = module.getModuleFlagsMetadata();
   SmallVector<MDNode*> kept(flags->operands());
-  erase_if(kept, [](const MDNode* flag) { return cast<MDString>(flag->getOperand(1))->getString().starts_with("openmp"); });
+  erase_if(kept, [](const MDNode* flag) {
+    return cast<MDString>(flag->getOperand(1))->getString().starts_with("openmp");
+  });
   flags->clearOperands();
   for (MDNode* flag : kept) flags->addOperand(flag);
-  removeFromUsedLists(module, [](Constant* used) { return isa<Function>(used) && used->getName().starts_with("__kmpc_"); });
+  removeFromUsedLists(
+      module, [](Constant* used) { return isa<Function>(used) && used->getName().starts_with("__kmpc_"); });
   for (Function& function : module)
-    if (function.getName().starts_with("__kmpc_") && !function.isDeclaration()) function.setLinkage(GlobalValue::InternalLinkage);
+    if (function.getName().starts_with("__kmpc_") && !function.isDeclaration())
+      function.setLinkage(GlobalValue::InternalLinkage);
 }
 
 FunctionPassManager quick_simplification() {
@@ -63,7 +68,8 @@ FunctionPassManager quick_simplification() {
 void add_inliner(ModulePassManager& passes, OptimizationLevel level) {
   // Inlining a parallel region's start or a reduction turns the calls of their callbacks into direct ones.
   constexpr unsigned most_rounds = 4;
-  ModuleInlinerWrapperPass inliner(getInlineParams(level.getSpeedupLevel(), level.getSizeLevel()), true, {}, InliningAdvisorMode::Default, most_rounds);
+  ModuleInlinerWrapperPass inliner(getInlineParams(level.getSpeedupLevel(), level.getSizeLevel()), true, {},
+                                   InliningAdvisorMode::Default, most_rounds);
   inliner.getPM().addPass(createCGSCCToFunctionPassAdaptor(quick_simplification()));
   inliner.getPM().addPass(PostOrderFunctionAttrsPass());
   passes.addPass(std::move(inliner));
@@ -90,7 +96,8 @@ void add_link_steps(PassBuilder& builder, ModulePassManager& passes, Optimizatio
   add_inliner(passes, level);
   passes.addPass(Step(promote_slots));
   passes.addPass(Step(privatise_guarded_variables));
-  passes.addPass(createModuleToFunctionPassAdaptor(builder.buildFunctionSimplificationPipeline(level, ThinOrFullLTOPhase::FullLTOPostLink)));
+  passes.addPass(createModuleToFunctionPassAdaptor(
+      builder.buildFunctionSimplificationPipeline(level, ThinOrFullLTOPhase::FullLTOPostLink)));
   passes.addPass(Step(registerise_small_arrays));
   passes.addPass(Step(speed_up_divisions));
   passes.addPass(Step(publish_traits));
@@ -101,7 +108,9 @@ void register_steps(PassBuilder& builder) {
     if (level != OptimizationLevel::O0) passes.addPass(Step(transform_constructs));
   });
   builder.registerFullLinkTimeOptimizationEarlyEPCallback(
-      [&builder](ModulePassManager& passes, OptimizationLevel level) { add_link_steps(builder, passes, level); });
+      [&builder](ModulePassManager& passes, OptimizationLevel level) {
+        add_link_steps(builder, passes, level);
+      });
   builder.registerFullLinkTimeOptimizationLastEPCallback([](ModulePassManager& passes, OptimizationLevel) {
     passes.addPass(Step(merge_adjacent_barriers));
     passes.addPass(Step(drop_unused_atomic_results));
@@ -111,6 +120,7 @@ void register_steps(PassBuilder& builder) {
 }  // namespace
 }  // namespace slipway::passes
 
-extern "C" [[gnu::visibility("default")]] llvm::PassPluginLibraryInfo llvmGetPassPluginInfo() {  // NOLINT(*-identifier-naming)
+extern "C" [[gnu::visibility("default")]] llvm::PassPluginLibraryInfo
+llvmGetPassPluginInfo() {  // NOLINT(*-identifier-naming)
   return {LLVM_PLUGIN_API_VERSION, "slipway-speed", SLIPWAY_VERSION, slipway::passes::register_steps};
 }

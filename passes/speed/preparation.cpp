@@ -24,7 +24,9 @@ void look_through_casts(AllocaInst& variable) {
     auto* cast = dyn_cast<AddrSpaceCastInst>(user);
     if (cast == nullptr) continue;
     for (Use& use : make_early_inc_range(cast->uses()))
-      if (getLoadStorePointerOperand(use.getUser()) == cast && use.getOperandNo() + 1 == use.getUser()->getNumOperands()) use.set(&variable);
+      if (getLoadStorePointerOperand(use.getUser()) == cast &&
+          use.getOperandNo() + 1 == use.getUser()->getNumOperands())
+        use.set(&variable);
     if (cast->use_empty()) cast->eraseFromParent();
   }
 }
@@ -57,16 +59,21 @@ void flatten(Function& function) {
     has_inlined = false;
     for (CallInst* call : calls_in(function, "")) {
       Function& callee = *call->getCalledFunction();
-      const bool is_outlined = callee.getName().contains("_omp_outlined") || callee.getName().ends_with("_debug__");
+      const bool is_outlined =
+          callee.getName().contains("_omp_outlined") || callee.getName().ends_with("_debug__");
       InlineFunctionInfo inlining;
-      if (!is_outlined || !callee.hasLocalLinkage() || !callee.hasOneUse() || !InlineFunction(*call, inlining).isSuccess()) continue;
+      if (!is_outlined || !callee.hasLocalLinkage() || !callee.hasOneUse() ||
+          !InlineFunction(*call, inlining).isSuccess())
+        continue;
       callee.eraseFromParent();
       has_inlined = true;
     }
   }
   promote_variables(function);
   for (Instruction& instruction : make_early_inc_range(instructions(function)))
-    if (Value* simpler = isa<BinaryOperator, CastInst>(instruction) ? simplifyInstruction(&instruction, function.getDataLayout()) : nullptr) {
+    if (Value* simpler = isa<BinaryOperator, CastInst>(instruction)
+                             ? simplifyInstruction(&instruction, function.getDataLayout())
+                             : nullptr) {
       instruction.replaceAllUsesWith(simpler);
       instruction.eraseFromParent();
     }
@@ -78,26 +85,32 @@ void lift_thread_limit(Environment environment) {
   if (environment.max_threads() == clang_default) environment.set_max_threads(loop_team_threads);
 }
 
-// In a kernel, a construct's context is known, so most of its general form folds away, and the kernel can become SPMD
-// whatever other kernels do. That is worth more than a noinline attribute, which changes no result.
+// In a kernel, a construct's context is known, so most of its general form folds away, and the kernel can
+// become SPMD whatever other kernels do. That is worth more than a noinline attribute, which changes no
+// result.
 void inline_functions_with_constructs(Module& module) {
   constexpr unsigned most_added_instructions = 5000;
   const SetVector<Function*> recursive = recursive_functions(module);
   for (bool has_inlined = true; std::exchange(has_inlined, false);)
     for (Function& function : module) {
-      if (function.hasOptNone() || recursive.contains(&function) || function.getName().starts_with("__kmpc_") ||
-          (calls_in(function, "__kmpc_parallel_").empty() && calls_in(function, "__kmpc_for_static_init").empty()))
+      if (function.hasOptNone() || recursive.contains(&function) ||
+          function.getName().starts_with("__kmpc_") ||
+          (calls_in(function, "__kmpc_parallel_").empty() &&
+           calls_in(function, "__kmpc_for_static_init").empty()))
         continue;
       const auto calls = calls_to(module, function.getName());
-      if (calls.size() > 1 && (calls.size() - 1) * function.getInstructionCount() > most_added_instructions) continue;
+      if (calls.size() > 1 && (calls.size() - 1) * function.getInstructionCount() > most_added_instructions)
+        continue;
       for (CallInst* call : calls) {
         InlineFunctionInfo inlining;
-        has_inlined |= !function.getName().contains("_omp_outlined") && !call->getFunction()->hasOptNone() && InlineFunction(*call, inlining).isSuccess();
+        has_inlined |= !function.getName().contains("_omp_outlined") && !call->getFunction()->hasOptNone() &&
+                       InlineFunction(*call, inlining).isSuccess();
       }
     }
 }
 
-// Given a bound, ptxas spends registers as if one block were all that had to fit. Any kernel can run 256 threads.
+// Given a bound, ptxas spends registers as if one block were all that had to fit. Any kernel can run 256
+// threads.
 void drop_needless_launch_bounds(Module& module) {
   for (Function* kernel : kernels_of(module)) {
     auto environment = Environment::of(*kernel);
@@ -112,8 +125,9 @@ BasicBlock* result_block(CallInst& reduction) {
   using namespace PatternMatch;
   BasicBlock* winner = nullptr;
   BasicBlock* others = nullptr;
-  const bool matches = match(reduction.getParent()->getTerminator(),
-                             m_Br(m_SpecificICmp(ICmpInst::ICMP_EQ, m_Specific(&reduction), m_One()), winner, others));
+  const bool matches =
+      match(reduction.getParent()->getTerminator(),
+            m_Br(m_SpecificICmp(ICmpInst::ICMP_EQ, m_Specific(&reduction), m_One()), winner, others));
   return matches && winner->getSinglePredecessor() != nullptr ? winner : nullptr;
 }
 

@@ -1,5 +1,6 @@
-// A small reduction spends more time in its two copies and its wait than in its kernel. The thread that has the total
-// can take the variables' first values from the kernel's parameters, put the results in pinned memory, and say so.
+// A small reduction spends more time in its two copies and its wait than in its kernel. The thread that has
+// the total can take the variables' first values from the kernel's parameters, put the results in pinned
+// memory, and say so.
 #include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
@@ -27,11 +28,12 @@ bool is_only_touched_within(const Value& pointer, const BasicBlock& result, cons
 bool only_winds_down(const BasicBlock& block) {
   const auto is_harmless = [](const Instruction& instruction) {
     const StringRef callee = callee_name(instruction);
-    return !instruction.mayHaveSideEffects() || instruction.isLifetimeStartOrEnd() || callee == "__kmpc_target_deinit" ||
-           callee.ends_with("free_shared");
+    return !instruction.mayHaveSideEffects() || instruction.isLifetimeStartOrEnd() ||
+           callee == "__kmpc_target_deinit" || callee.ends_with("free_shared");
   };
   const BasicBlock* next = block.getSingleSuccessor();
-  return all_of(block, is_harmless) && (succ_empty(&block) || (next != nullptr && next != &block && only_winds_down(*next)));
+  return all_of(block, is_harmless) &&
+         (succ_empty(&block) || (next != nullptr && next != &block && only_winds_down(*next)));
 }
 
 // The result block then works on a copy of the scalar.
@@ -43,14 +45,16 @@ void redirect(Argument& parameter, unsigned index, CallInst& results, Instructio
   parameter.replaceAllUsesWith(copy);
   const std::uint64_t bytes = parameter.getDereferenceableBytes();
   const MaybeAlign alignment = parameter.getParamAlign();
-  for (const auto promise : {Attribute::Dereferenceable, Attribute::NonNull, Attribute::Alignment}) parameter.removeAttr(promise);
+  for (const auto promise : {Attribute::Dereferenceable, Attribute::NonNull, Attribute::Alignment})
+    parameter.removeAttr(promise);
 
   builder.CreateStore(builder.CreatePtrToInt(&parameter, builder.getInt64Ty()), copy);
   Value* is_pointer = builder.CreateIsNull(&results);
   builder.SetInsertPoint(SplitBlockAndInsertIfThen(is_pointer, builder.GetInsertPoint(), false));
   builder.CreateMemCpy(copy, alignment, &parameter, alignment, bytes);
   builder.SetInsertPoint(&end);
-  Value* destination = builder.CreateSelect(is_pointer, &parameter, builder.CreateConstGEP1_32(builder.getInt64Ty(), &results, index));
+  Value* destination = builder.CreateSelect(
+      is_pointer, &parameter, builder.CreateConstGEP1_32(builder.getInt64Ty(), &results, index));
   builder.CreateMemCpy(destination, alignment, copy, alignment, bytes);
 }
 
@@ -63,15 +67,18 @@ void hand_results_to_host(Function& kernel) {
   BasicBlock* after = reductions.front()->getParent()->getTerminator()->getSuccessor(1);
   const DominatorTree dominators(kernel);
   SmallVector<BasicBlock*> exits;
-  copy_if(predecessors(after), std::back_inserter(exits), [&](const BasicBlock* block) { return dominators.dominates(result, block); });
+  copy_if(predecessors(after), std::back_inserter(exits),
+          [&](const BasicBlock* block) { return dominators.dominates(result, block); });
   if (exits.size() != 1 || !only_winds_down(*after)) return;
 
   // The first parameter is the launch word.
   SmallVector<Argument*> scalars;
   std::uint64_t mask = 0;
   for (Argument& parameter : drop_begin(kernel.args())) {
-    const bool is_scalar = parameter.getType()->isPointerTy() && parameter.getDereferenceableBytes() - 1 < sizeof(std::uint64_t);
-    if (!is_scalar || parameter.use_empty() || parameter.getArgNo() > 64 || scalars.size() == protocol::Mailbox::most_results ||
+    const bool is_scalar =
+        parameter.getType()->isPointerTy() && parameter.getDereferenceableBytes() - 1 < sizeof(std::uint64_t);
+    if (!is_scalar || parameter.use_empty() || parameter.getArgNo() > 64 ||
+        scalars.size() == protocol::Mailbox::most_results ||
         !is_only_touched_within(parameter, *result, dominators))
       continue;
     scalars.push_back(&parameter);
@@ -81,9 +88,11 @@ void hand_results_to_host(Function& kernel) {
   Module& module = *kernel.getParent();
   BasicBlock* finale = SplitBlockPredecessors(after, exits, ".signal");
   IRBuilder<> builder(finale->getTerminator());
-  CallInst* signal = builder.CreateCall(runtime_function(module, "__slipway_signal_as_winner", builder.getVoidTy(), {}));
+  CallInst* signal =
+      builder.CreateCall(runtime_function(module, "__slipway_signal_as_winner", builder.getVoidTy(), {}));
   builder.SetInsertPoint(result->getFirstInsertionPt());
-  CallInst* results = builder.CreateCall(runtime_function(module, "__slipway_inline_results", builder.getPtrTy(), {}));
+  CallInst* results =
+      builder.CreateCall(runtime_function(module, "__slipway_inline_results", builder.getPtrTy(), {}));
   for (const auto& [index, parameter] : enumerate(scalars)) redirect(*parameter, index, *results, *signal);
   // In an SPMD kernel, all that it does is to signal for each warp.
   for (CallInst* deinit : calls_in(kernel, "__kmpc_target_deinit")) deinit->eraseFromParent();

@@ -1,4 +1,5 @@
-// Makes each kernel pay only for the parts of the device runtime that it uses, and tells the host which those are.
+// Makes each kernel pay only for the parts of the device runtime that it uses, and tells the host which those
+// are.
 #include <llvm/Analysis/CaptureTracking.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
@@ -57,14 +58,18 @@ unsigned slots_used_in(Function& function) {
   return slots;
 }
 
-bool is_worker_entry(const Function& function) { return function.getName().contains("_omp_outlined") && function.getName().contains("_wrapper"); }
+bool is_worker_entry(const Function& function) {
+  return function.getName().contains("_omp_outlined") && function.getName().contains("_wrapper");
+}
 
 // A parallel region names its workers' entry point in every kernel, but only a generic kernel calls it.
 SetVector<Function*> run_by(Function& kernel, function_ref<bool(const Function&)> stops_at = nullptr) {
   const auto environment = Environment::of(kernel);
   const bool has_workers = environment && environment->mode() == protocol::ExecutionMode::generic;
   const auto is_dead = [&](const Function& function) { return !has_workers && is_worker_entry(function); };
-  auto reached = reachable_from(kernel, Follow::references, [&](const Function& function) { return is_dead(function) || (stops_at && stops_at(function)); });
+  auto reached = reachable_from(kernel, Follow::references, [&](const Function& function) {
+    return is_dead(function) || (stops_at && stops_at(function));
+  });
   reached.remove_if([&](const Function* function) { return is_dead(*function); });
   return reached;
 }
@@ -74,7 +79,8 @@ unsigned slots_used_below(Function& kernel) {
   unsigned slots = 0;
   const auto reached = run_by(kernel);
   for (Function* function : drop_begin(reached)) slots |= slots_used_in(*function);
-  if (attribute_value(kernel, settings_attribute) == 0) slots &= (1U << static_cast<unsigned>(Slot::schedule)) - 1;
+  if (attribute_value(kernel, settings_attribute) == 0)
+    slots &= (1U << static_cast<unsigned>(Slot::schedule)) - 1;
   return slots;
 }
 
@@ -108,7 +114,9 @@ std::uint64_t shared_local_bytes(const SetVector<Function*>& reached, const SetV
   for (Function* function : reached)
     for (const CallInst* allocation : calls_in(*function, allocator)) {
       const auto bytes = constant_argument(*allocation, 0);
-      total += bytes && !recursive.contains(function) ? alignTo(std::max<std::int64_t>(*bytes, 1), protocol::shared_alignment) : KernelTraits::unknown_bytes;
+      total += bytes && !recursive.contains(function)
+                   ? alignTo(std::max<std::int64_t>(*bytes, 1), protocol::shared_alignment)
+                   : KernelTraits::unknown_bytes;
     }
   return std::min<std::uint64_t>(total, KernelTraits::unknown_bytes);
 }
@@ -128,22 +136,28 @@ void hold_back_runtime_calls(Module& module) {
 }
 
 void note_kernel_features(Module& module) {
-  for (const auto& [visible, hidden] : {std::pair(StringRef("__kmpc_alloc_shared"), allocator), std::pair(StringRef("__kmpc_free_shared"), releaser)})
+  for (const auto& [visible, hidden] : {std::pair(StringRef("__kmpc_alloc_shared"), allocator),
+                                        std::pair(StringRef("__kmpc_free_shared"), releaser)})
     if (Function* replacement = module.getFunction(hidden))
       for (CallInst* call : calls_to(module, visible)) call->setCalledFunction(replacement);
   // The runtime's thin wrappers must be inlined for its state to fold, whatever their callers' size.
   for (Function& function : module)
-    if (const StringRef name = function.getName(); 
-        is_worker_entry(function) || ((name.starts_with("__kmpc_") || name.starts_with("omp_get_")) && !name.contains("task")))
+    if (const StringRef name = function.getName();
+        is_worker_entry(function) ||
+        ((name.starts_with("__kmpc_") || name.starts_with("omp_get_")) && !name.contains("task")))
       set_inlining(function, true);
 
   for (Function* kernel : kernels_of(module)) {
     const auto reached = reachable_from(*kernel, Follow::references);
-    const auto note = [&](StringRef attribute, bool holds) { kernel->addFnAttr(attribute, holds ? "1" : "0"); };
+    const auto note = [&](StringRef attribute, bool holds) {
+      kernel->addFnAttr(attribute, holds ? "1" : "0");
+    };
     // A kernel that asks for its thread limit must see the one that it would have had.
-    note(parallel_attribute, reaches_any(reached, {"__kmpc_parallel_", "__slipway_enter_combined_loop", "omp_get_thread_limit", "omp_get_max_threads", "ompx_"}));
+    note(parallel_attribute, reaches_any(reached, {"__kmpc_parallel_", "__slipway_enter_combined_loop",
+                                                   "omp_get_thread_limit", "omp_get_max_threads", "ompx_"}));
     note(settings_attribute, reaches_any(reached, {"omp_set_schedule", "omp_set_default_allocator"}));
-    note(team_allocator_attribute, reaches_any(reached, {"omp_alloc", "omp_aligned_", "omp_calloc", "omp_realloc", "__kmpc_aligned_alloc"}) ||
+    note(team_allocator_attribute, reaches_any(reached, {"omp_alloc", "omp_aligned_", "omp_calloc",
+                                                         "omp_realloc", "__kmpc_aligned_alloc"}) ||
                                        reached.contains(module.getFunction("__kmpc_alloc")));
   }
 }
@@ -171,19 +185,25 @@ void promote_slots(Module& module) {
 void settle_shared_locals(Module& module) {
   for (CallInst* allocation : calls_to(module, allocator)) {
     const auto bytes = constant_argument(*allocation, 0);
-    if (bytes && *bytes <= largest_stack_local && stays_with_its_thread(*allocation)) move_to_stack(*allocation, *bytes);
+    if (bytes && *bytes <= largest_stack_local && stays_with_its_thread(*allocation))
+      move_to_stack(*allocation, *bytes);
   }
 
   const SetVector<Function*> recursive = recursive_functions(module);
   SmallPtrSet<const Function*, 8> heap_users;
-  if (const GlobalVariable* heap = module.getGlobalVariable(protocol::heap_symbol, true)) collect_functions_using(*heap, heap_users);
+  if (const GlobalVariable* heap = module.getGlobalVariable(protocol::heap_symbol, true))
+    collect_functions_using(*heap, heap_users);
   for (Function* kernel : kernels_of(module)) {
     const auto reached = run_by(*kernel, [](const Function& function) {
       return function.getName() == allocator || function.getName() == releaser;
     });
     const bool has_allocators = attribute_value(*kernel, team_allocator_attribute) != 0;
-    kernel->addFnAttr(local_bytes_attribute, std::to_string(has_allocators ? KernelTraits::unknown_bytes : shared_local_bytes(reached, recursive)));
-    kernel->addFnAttr(allocates_attribute, any_of(reached, [&](const Function* function) { return heap_users.contains(function); }) ? "1" : "0");
+    kernel->addFnAttr(local_bytes_attribute,
+                      std::to_string(has_allocators ? KernelTraits::unknown_bytes
+                                                    : shared_local_bytes(reached, recursive)));
+    kernel->addFnAttr(
+        allocates_attribute,
+        any_of(reached, [&](const Function* function) { return heap_users.contains(function); }) ? "1" : "0");
   }
   for (const StringRef name : {allocator, releaser}) set_inlining(module, name, true);
 }
@@ -192,17 +212,22 @@ void publish_traits(Module& module) {
   const SetVector<Function*> recursive = recursive_functions(module);
   for (Function* kernel : kernels_of(module)) {
     const auto reached = run_by(*kernel);
-    const auto value = [&](StringRef name, std::uint32_t otherwise) { return static_cast<std::uint32_t>(attribute_value(*kernel, name, otherwise)); };
+    const auto value = [&](StringRef name, std::uint32_t otherwise) {
+      return static_cast<std::uint32_t>(attribute_value(*kernel, name, otherwise));
+    };
     // The driver sizes the stack itself if it can see every call.
     const bool has_open_stack = any_of(reached, [&](Function* function) {
-      return recursive.contains(function) || any_of(instructions(*function), [](const Instruction& instruction) {
+      return recursive.contains(function) ||
+             any_of(instructions(*function), [](const Instruction& instruction) {
                const auto* call = dyn_cast<CallBase>(&instruction);
                const auto* variable = dyn_cast<AllocaInst>(&instruction);
-               return (call != nullptr && call->isIndirectCall()) || (variable != nullptr && !variable->isStaticAlloca());
+               return (call != nullptr && call->isIndirectCall()) ||
+                      (variable != nullptr && !variable->isStaticAlloca());
              });
     });
     const KernelTraits traits{
-        .slots_in_memory = static_cast<std::uint32_t>(std::bit_width(slots_used_in(*kernel) | slots_used_below(*kernel))),
+        .slots_in_memory =
+            static_cast<std::uint32_t>(std::bit_width(slots_used_in(*kernel) | slots_used_below(*kernel))),
         .shared_local_bytes = value(local_bytes_attribute, KernelTraits::unknown_bytes),
         .may_allocate = value(allocates_attribute, 1),
         .may_recurse = has_open_stack,
@@ -216,8 +241,8 @@ void publish_traits(Module& module) {
 
     const auto words = std::bit_cast<std::array<std::uint64_t, sizeof traits / 8>>(traits);
     Constant* contents = ConstantDataArray::get(module.getContext(), words);
-    auto* global = new GlobalVariable(module, contents->getType(), true, GlobalValue::ExternalLinkage, contents,
-                                      kernel->getName() + protocol::kernel_traits_suffix);
+    auto* global = new GlobalVariable(module, contents->getType(), true, GlobalValue::ExternalLinkage,
+                                      contents, kernel->getName() + protocol::kernel_traits_suffix);
     global->setVisibility(GlobalValue::ProtectedVisibility);
   }
   set_inlining(module, slot_function, true);

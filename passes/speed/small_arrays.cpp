@@ -1,5 +1,5 @@
-// An array with a variable index lives in local memory, and each lane's write goes to a different cache line. For the
-// few bins of an array reduction, touching every element under a condition is several times faster.
+// An array with a variable index lives in local memory, and each lane's write goes to a different cache line.
+// For the few bins of an array reduction, touching every element under a condition is several times faster.
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/IntrinsicInst.h>
 
@@ -25,14 +25,18 @@ bool collect(Value& pointer, const AllocaInst& array, SmallVectorImpl<Access>& v
   for (User* user : pointer.users()) {
     auto* element = dyn_cast<GetElementPtrInst>(user);
     if (element == nullptr || element->hasAllConstantIndices()) {
-      const bool is_plain = getLoadStorePointerOperand(user) == &pointer || isa<MemIntrinsic, LifetimeIntrinsic>(user);
+      const bool is_plain =
+          getLoadStorePointerOperand(user) == &pointer || isa<MemIntrinsic, LifetimeIntrinsic>(user);
       if (!is_plain && !(element != nullptr && collect(*element, array, variable_accesses))) return false;
       continue;
     }
     const TypeSize element_bytes = layout.getTypeAllocSize(array.getAllocatedType()->getArrayElementType());
-    if (&pointer != &array || element->getNumIndices() != 1 || layout.getTypeAllocSize(element->getSourceElementType()) != element_bytes) return false;
+    if (&pointer != &array || element->getNumIndices() != 1 ||
+        layout.getTypeAllocSize(element->getSourceElementType()) != element_bytes)
+      return false;
     for (User* access : element->users()) {
-      if (getLoadStorePointerOperand(access) != element || layout.getTypeAllocSize(getLoadStoreType(access)) != element_bytes ||
+      if (getLoadStorePointerOperand(access) != element ||
+          layout.getTypeAllocSize(getLoadStoreType(access)) != element_bytes ||
           cast<Instruction>(access)->isAtomic() || cast<Instruction>(access)->isVolatile())
         return false;
       variable_accesses.push_back({cast<Instruction>(access), element});
@@ -68,9 +72,12 @@ void registerise_small_arrays(Module& module) {
     if (!kernel->hasFnAttribute(winner_signals_attribute)) continue;
     for (Instruction& instruction : kernel->getEntryBlock()) {
       auto* array = dyn_cast<AllocaInst>(&instruction);
-      if (array == nullptr || !array->getAllocatedType()->isArrayTy() || array->getAllocatedType()->getArrayNumElements() > most_elements) continue;
+      if (array == nullptr || !array->getAllocatedType()->isArrayTy() ||
+          array->getAllocatedType()->getArrayNumElements() > most_elements)
+        continue;
       SmallVector<Access> accesses;
-      if (!collect(*array, *array, accesses) || accesses.empty() || accesses.size() > most_variable_accesses) continue;
+      if (!collect(*array, *array, accesses) || accesses.empty() || accesses.size() > most_variable_accesses)
+        continue;
       report(*accesses.front().instruction, "a small private array stays in registers");
       for (const Access& access : accesses) expand(access, *array);
     }

@@ -14,13 +14,15 @@ namespace {
 
 bool loads_argument(const Value* value, const CallInst& call, unsigned argument) {
   const auto* load = dyn_cast<LoadInst>(value);
-  return load != nullptr && getUnderlyingObject(load->getPointerOperand()) == getUnderlyingObject(call.getArgOperand(argument));
+  return load != nullptr &&
+         getUnderlyingObject(load->getPointerOperand()) == getUnderlyingObject(call.getArgOperand(argument));
 }
 
 void forbid_unrolling(Instruction& latch) {
   LLVMContext& context = latch.getContext();
   MDNode* rule = MDNode::get(context, MDString::get(context, "llvm.loop.unroll.disable"));
-  latch.setMetadata(LLVMContext::MD_loop, makePostTransformationMetadata(context, latch.getMetadata(LLVMContext::MD_loop), {}, {rule}));
+  latch.setMetadata(LLVMContext::MD_loop, makePostTransformationMetadata(
+                                              context, latch.getMetadata(LLVMContext::MD_loop), {}, {rule}));
 }
 
 }  // namespace
@@ -34,14 +36,16 @@ bool has_default_chunk(const CallInst& distribute) {
 
 std::optional<StaticLoop> StaticLoop::match(CallInst& init) {
   const auto schedule = constant_argument(init, schedule_argument);
-  if (!schedule || (*schedule & 0xffff) != static_chunked || constant_argument(init, chunk_argument) != 1) return {};
+  if (!schedule || (*schedule & 0xffff) != static_chunked || constant_argument(init, chunk_argument) != 1)
+    return {};
   // `simd if` makes two copies of the loop.
   SmallVector<StaticLoop, 1> loops;
   for (Instruction& instruction : instructions(*init.getFunction())) {
     auto* increment = dyn_cast<BinaryOperator>(&instruction);
     if (increment == nullptr || !loads_argument(increment->getOperand(1), init, stride_argument)) continue;
     auto* index = dyn_cast<PHINode>(increment->getOperand(0));
-    if (index == nullptr || index->getNumIncomingValues() != 2 || !is_contained(index->blocks(), increment->getParent()))
+    if (index == nullptr || index->getNumIncomingValues() != 2 ||
+        !is_contained(index->blocks(), increment->getParent()))
       return {};
     const auto* test = dyn_cast<BranchInst>(index->getParent()->getTerminator());
     const Value* start = index->getIncomingValue(index->getIncomingValue(0) == increment ? 1 : 0);
@@ -58,7 +62,9 @@ bool StaticLoop::divides_index() const {
     for (const User* user : derived[next]->users()) {
       const auto* operation = dyn_cast<Instruction>(user);
       if (operation == nullptr || !isa<BinaryOperator, CastInst>(operation)) continue;
-      if (operation->isIntDivRem() && operation->getType()->isIntegerTy(64) && !isa<Constant>(operation->getOperand(1))) return true;
+      if (operation->isIntDivRem() && operation->getType()->isIntegerTy(64) &&
+          !isa<Constant>(operation->getOperand(1)))
+        return true;
       derived.insert(operation);
     }
   return false;
@@ -90,16 +96,23 @@ void count_worksharing_loops(Module& module) {
       auto loop = StaticLoop::match(*init);
       if (!loop) continue;
       IRBuilder<> builder(init);
-      const auto load = [&](unsigned argument) { return builder.CreateLoad(loop->index_type(), init->getArgOperand(argument)); };
+      const auto load = [&](unsigned argument) {
+        return builder.CreateLoad(loop->index_type(), init->getArgOperand(argument));
+      };
       Value* lower = load(lower_argument);
       Value* last = load(upper_argument);
-      init->setArgOperand(step_argument, ConstantInt::get(loop->index_type(), protocol::step_of_counted_loop));
+      init->setArgOperand(step_argument,
+                          ConstantInt::get(loop->index_type(), protocol::step_of_counted_loop));
       builder.SetInsertPoint(init->getNextNode());
       Value* first = load(lower_argument);
       Value* step = load(stride_argument);
-      Value* rounds = builder.CreateAdd(builder.CreateUDiv(builder.CreateSub(last, first), step), ConstantInt::get(last->getType(), 1));
-      Value* has_work = builder.CreateICmpULT(builder.CreateSub(first, lower), builder.CreateSub(builder.CreateAdd(last, ConstantInt::get(last->getType(), 1)), lower));
-      loop->make_counted(first, step, builder.CreateSelect(has_work, rounds, ConstantInt::get(last->getType(), 0)), true);
+      Value* rounds = builder.CreateAdd(builder.CreateUDiv(builder.CreateSub(last, first), step),
+                                        ConstantInt::get(last->getType(), 1));
+      Value* has_work = builder.CreateICmpULT(
+          builder.CreateSub(first, lower),
+          builder.CreateSub(builder.CreateAdd(last, ConstantInt::get(last->getType(), 1)), lower));
+      loop->make_counted(first, step,
+                         builder.CreateSelect(has_work, rounds, ConstantInt::get(last->getType(), 0)), true);
       report(*init, "gave the worksharing loop a trip count");
     }
   }

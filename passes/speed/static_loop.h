@@ -37,7 +37,8 @@ class StaticLoop {
   void make_counted(llvm::Value* first, llvm::Value* step, llvm::Value* count, bool may_unroll);
 
  private:
-  StaticLoop(llvm::PHINode& index, llvm::BinaryOperator& increment) : index_(&index), increment_(&increment) {}
+  StaticLoop(llvm::PHINode& index, llvm::BinaryOperator& increment)
+      : index_(&index), increment_(&increment) {}
 
   llvm::PHINode* index_;
   llvm::BinaryOperator* increment_;

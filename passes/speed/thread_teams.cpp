@@ -1,5 +1,6 @@
-// A teams region with no parallel region in it uses one thread of each block, and so one lane in 32 of the card.
-// OpenMP leaves the number of teams open, so if the code never asks which team it is, every thread can be one.
+// A teams region with no parallel region in it uses one thread of each block, and so one lane in 32 of the
+// card. OpenMP leaves the number of teams open, so if the code never asks which team it is, every thread can
+// be one.
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Operator.h>
 
@@ -15,21 +16,33 @@ namespace {
 // Each thread gets its own copy of what was the team's.
 constexpr std::int64_t most_local_bytes = 1024;
 
-bool is_reduction_callback(const Function& function) { return function.getName().starts_with("_omp_reduction_"); }
+bool is_reduction_callback(const Function& function) {
+  return function.getName().starts_with("_omp_reduction_");
+}
 
 bool is_unaware_of_teams(const Function& declared) {
   const StringRef name = declared.getName();
-  if (declared.isIntrinsic()) return !declared.isConvergent() && !name.contains(".sreg.") && !name.starts_with("llvm.amdgcn.work");
-  constexpr std::array prefixes{"__nv_",         "__ocml_",           "__kmpc_target_",     "__kmpc_global_thread_num",
-                                "__kmpc_distribute_static_", "__kmpc_alloc_shared", "__kmpc_free_shared", "__kmpc_flush",
-                                "__kmpc_nvptx_teams_reduce", "__kmpc_reduction_get_fixed_buffer",
+  if (declared.isIntrinsic())
+    return !declared.isConvergent() && !name.contains(".sreg.") && !name.starts_with("llvm.amdgcn.work");
+  constexpr std::array prefixes{"__nv_",
+                                "__ocml_",
+                                "__kmpc_target_",
+                                "__kmpc_global_thread_num",
+                                "__kmpc_distribute_static_",
+                                "__kmpc_alloc_shared",
+                                "__kmpc_free_shared",
+                                "__kmpc_flush",
+                                "__kmpc_nvptx_teams_reduce",
+                                "__kmpc_reduction_get_fixed_buffer",
                                 "__kmpc_get_hardware_num_threads_in_block"};
   constexpr std::array names{"vprintf", "printf", "__assert_fail", "malloc", "free"};
-  return is_contained(names, name) || any_of(prefixes, [&](StringRef prefix) { return name.starts_with(prefix); });
+  return is_contained(names, name) ||
+         any_of(prefixes, [&](StringRef prefix) { return name.starts_with(prefix); });
 }
 
 bool uses_shared_memory(const Value* value) {
-  if (value->getType()->isPointerTy() && value->getType()->getPointerAddressSpace() == shared_address_space) return true;
+  if (value->getType()->isPointerTy() && value->getType()->getPointerAddressSpace() == shared_address_space)
+    return true;
   const auto* expression = dyn_cast<ConstantExpr>(value);
   return expression != nullptr && any_of(expression->operands(), uses_shared_memory);
 }
@@ -39,12 +52,15 @@ std::string obstacle_in(Function& kernel) {
   std::int64_t local_bytes = 0;
   for (Function* function : reachable_from(kernel, Follow::references, is_reduction_callback)) {
     if (is_reduction_callback(*function)) continue;
-    if (function->isDeclaration() && !is_unaware_of_teams(*function)) return "it calls " + function->getName().str();
+    if (function->isDeclaration() && !is_unaware_of_teams(*function))
+      return "it calls " + function->getName().str();
     for (const Instruction& instruction : instructions(*function)) {
       const auto* call = dyn_cast<CallBase>(&instruction);
-      if (call != nullptr && call->getCalledFunction() == nullptr) return "it has an indirect call or inline assembly";
+      if (call != nullptr && call->getCalledFunction() == nullptr)
+        return "it has an indirect call or inline assembly";
       if (any_of(instruction.operands(), uses_shared_memory)) return "it uses the team's shared memory";
-      if (callee_name(instruction) == "__kmpc_alloc_shared") local_bytes += constant_argument(*call, 0).value_or(most_local_bytes + 1);
+      if (callee_name(instruction) == "__kmpc_alloc_shared")
+        local_bytes += constant_argument(*call, 0).value_or(most_local_bytes + 1);
     }
   }
   return local_bytes > most_local_bytes ? "its local arrays are large" : "";
@@ -54,7 +70,9 @@ std::string obstacle_in(Function& kernel) {
 
 void spread_teams_over_threads(Function& kernel, Environment environment) {
   const auto distributes = calls_in(kernel, "__kmpc_distribute_static_init_");
-  if (distributes.size() != 1 || !calls_in(kernel, "__kmpc_parallel_").empty() || !calls_in(kernel, "__slipway_enter").empty()) return;
+  if (distributes.size() != 1 || !calls_in(kernel, "__kmpc_parallel_").empty() ||
+      !calls_in(kernel, "__slipway_enter").empty())
+    return;
   CallInst& distribute = *distributes.front();
   const auto schedule = constant_argument(distribute, schedule_argument);
   if (!schedule) return;
@@ -62,8 +80,10 @@ void spread_teams_over_threads(Function& kernel, Environment environment) {
     return report_missed(distribute, "each team of this loop keeps a block to itself, because " + obstacle);
 
   if (has_default_chunk(distribute))
-    distribute.setArgOperand(chunk_argument, ConstantInt::get(distribute.getArgOperand(chunk_argument)->getType(), 1));
-  distribute.setArgOperand(schedule_argument, ConstantInt::get(Type::getInt32Ty(kernel.getContext()), *schedule | protocol::each_thread_is_a_team));
+    distribute.setArgOperand(chunk_argument,
+                             ConstantInt::get(distribute.getArgOperand(chunk_argument)->getType(), 1));
+  distribute.setArgOperand(schedule_argument, ConstantInt::get(Type::getInt32Ty(kernel.getContext()),
+                                                               *schedule | protocol::each_thread_is_a_team));
   environment.make_spmd();
   environment.set_max_threads(loop_team_threads);
   kernel.addFnAttr(threads_are_teams_attribute, "1");

@@ -1,4 +1,5 @@
-// The transforms that make kernels faster. Each matches what Clang emits for a construct, and leaves the rest alone.
+// The transforms that make kernels faster. Each matches what Clang emits for a construct, and leaves the rest
+// alone.
 #pragma once
 
 #include <llvm/Analysis/LoopInfo.h>
@@ -28,7 +29,8 @@ void promote_variables(llvm::Function& function);
 // Inlines the outlined regions that `function` calls directly, and promotes its variables.
 void flatten(llvm::Function& function);
 void lift_thread_limit(Environment environment);
-// `distribute parallel for` in an SPMD kernel: no fork, no barrier, one reduction, and one loop over the grid.
+// `distribute parallel for` in an SPMD kernel: no fork, no barrier, one reduction, and one loop over the
+// grid.
 void fuse_combined_loop(llvm::Function& kernel);
 // `teams distribute` with no parallel region inside: each thread is a team.
 void spread_teams_over_threads(llvm::Function& kernel, Environment environment);
@@ -48,8 +50,8 @@ void inline_functions_with_constructs(llvm::Module& module);
 void drop_needless_launch_bounds(llvm::Module& module);
 // Keeps the runtime's state and shared locals visible as calls until the steps below have dealt with them.
 void hold_back_runtime_calls(llvm::Module& module);
-// In a kernel made SPMD, marks the stores that sequential code leaves to thread 0. After inlining, variables that only
-// such stores write get a copy in each thread instead of shared memory.
+// In a kernel made SPMD, marks the stores that sequential code leaves to thread 0. After inlining, variables
+// that only such stores write get a copy in each thread instead of shared memory.
 void mark_guarded_stores(llvm::Module& module);
 void privatise_guarded_variables(llvm::Module& module);
 void note_kernel_features(llvm::Module& module);

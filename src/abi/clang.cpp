@@ -40,7 +40,8 @@ constexpr std::uint64_t requires_unified_memory = 0x8;
 constexpr std::int64_t non_contiguous = std::int64_t{1} << 44;
 
 Error unknown_version(std::string_view what) {
-  return {Errc::unsupported, fmt::format("the program's {} come from a compiler that Slipway does not know", what),
+  return {Errc::unsupported,
+          fmt::format("the program's {} come from a compiler that Slipway does not know", what),
           "rebuild it with Clang 19, 22 or 23, or update Slipway"};
 }
 
@@ -69,14 +70,16 @@ std::span<const Entry> entries_of(const Descriptor& descriptor) {
           static_cast<std::size_t>(descriptor.entries_end - descriptor.entries_begin) / sizeof(Entry)};
 }
 
-// Clang 19's `requires` entry starts with a zero word too, but has a name's address where the version would be.
+// Clang 19's `requires` entry starts with a zero word too, but has a name's address where the version would
+// be.
 bool has_old_entries(const Descriptor& descriptor) {
   const auto entries = entries_of<Entry19>(descriptor);
-  return !entries.empty() && (entries.front().address != nullptr || (entries.front().bytes == 0 && entries.front().flags == requires_entry));
+  return !entries.empty() && (entries.front().address != nullptr ||
+                              (entries.front().bytes == 0 && entries.front().flags == requires_entry));
 }
 
-// An axis's offset counts strides, which is wrong when the step is above one, and nothing here says what the step
-// is. So the pass plugin leaves the section's true start in the last axis, which describes one element.
+// An axis's offset counts strides, which is wrong when the step is above one, and nothing here says what the
+// step is. So the pass plugin leaves the section's true start in the last axis, which describes one element.
 constructs::StridedSection decode_strided(HostAddress base, std::span<const protocol::StridedAxis> axes) {
   const protocol::StridedAxis& element = axes.back();
   const bool offsets_are_bytes = element.count > 1;  // Clang 23.
@@ -107,11 +110,13 @@ Result<std::shared_ptr<launch::Program>> decode(const Descriptor& descriptor) {
   return program;
 }
 
-Result<constructs::LaunchRequest> decode(const KernelArguments& arguments, std::int32_t teams, mapping::MapList& maps) {
+Result<constructs::LaunchRequest> decode(const KernelArguments& arguments, std::int32_t teams,
+                                         mapping::MapList& maps) {
   if (arguments.version != 3 && arguments.version != 5)
     return unknown_version(fmt::format("launch arguments, version {},", arguments.version));
-  constructs::LaunchRequest request{.grid = {arguments.teams, arguments.threads, arguments.trip_count, arguments.dynamic_shared_bytes},
-                                    .launch_word_is_last = arguments.version == 5};
+  constructs::LaunchRequest request{
+      .grid = {arguments.teams, arguments.threads, arguments.trip_count, arguments.dynamic_shared_bytes},
+      .launch_word_is_last = arguments.version == 5};
   if (teams < 0) request.grid.teams[0] = 1;
   // Version 5 ends the arrays with a place for the launch word.
   decode(arguments.maps, arguments.count - (request.launch_word_is_last ? 1 : 0), maps);
@@ -129,11 +134,14 @@ DataClauses decode(const MapArrays& arrays, std::size_t count, mapping::MapList&
     if ((arrays.types[index] & non_contiguous) != 0) {
       const auto* axes = static_cast<const protocol::StridedAxis*>(arrays.begins[index]);
       auto& section = clauses.strided.emplace_back(decode_strided(item.section_base(), {axes, item.bytes}));
-      section.direction = item.type.has(MapType::to) ? observe::Direction::to_device : observe::Direction::to_host;
+      section.direction =
+          item.type.has(MapType::to) ? observe::Direction::to_device : observe::Direction::to_host;
       section.item = maps.items.size();
-      item = {section.first, section.first, section.extent_bytes(), item.name, item.type.bits() & MapType::present};
+      item = {section.first, section.first, section.extent_bytes(), item.name,
+              item.type.bits() & MapType::present};
     }
-    if (item.type.has(MapType::returned)) clauses.returned.emplace_back(maps.items.size(), &arrays.bases[index]);
+    if (item.type.has(MapType::returned))
+      clauses.returned.emplace_back(maps.items.size(), &arrays.bases[index]);
     maps.add(item, arrays.mappers != nullptr ? arrays.mappers[index] : nullptr);
   }
   return clauses;

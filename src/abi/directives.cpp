@@ -25,7 +25,8 @@ T or_fail(Result<T> result, const Construct& construct, int device = -1) {
 }
 
 Construct construct_at(ConstructKind kind, const Ident* ident, const void* return_address) {
-  return {.kind = kind, .source = ident != nullptr ? ident->source : nullptr, .return_address = return_address};
+  return {
+      .kind = kind, .source = ident != nullptr ? ident->source : nullptr, .return_address = return_address};
 }
 
 void dump_table_if_asked(Device& device) {
@@ -33,14 +34,16 @@ void dump_table_if_asked(Device& device) {
     observe::print_info(device.number(), constructs::describe_table(device.table()));
 }
 
-void run_data_construct(const Construct& construct, std::int64_t number, std::int32_t count, const MapArrays& arrays) {
+void run_data_construct(const Construct& construct, std::int64_t number, std::int32_t count,
+                        const MapArrays& arrays) {
   Device* device = or_fail(Runtime::get().device_for_construct(number), construct);
   if (device == nullptr) return;
   constructs::Plan plan(*device, or_fail(device->lease_lane(), construct), construct);
   const DataClauses clauses = decode(arrays, count, plan.maps());
-  const Status status = construct.kind == ConstructKind::enter_data  ? constructs::enter_data(plan)
-                        : construct.kind == ConstructKind::exit_data ? constructs::exit_data(plan)
-                                                                     : constructs::update_data(plan, clauses.strided);
+  const Status status = construct.kind == ConstructKind::enter_data ? constructs::enter_data(plan)
+                        : construct.kind == ConstructKind::exit_data
+                            ? constructs::exit_data(plan)
+                            : constructs::update_data(plan, clauses.strided);
   if (!status) fail(plan.explain(status.error()));
   if (construct.kind != ConstructKind::enter_data) return;
   for (const auto& [index, slot] : clauses.returned) {
@@ -55,7 +58,8 @@ void start(TargetRegion& region, const KernelArguments& arguments, std::int32_t 
   launch::GridRequest& grid = request->grid;
   if (grid.teams[0] == 0) grid.default_teams = omp_get_max_teams();
   if (grid.threads[0] == 0) grid.default_thread_limit = omp_get_teams_thread_limit();
-  if (grid.dynamic_shared_bytes == 0) grid.dynamic_shared_bytes = region.plan().device().process().settings.dynamic_shared_bytes;
+  if (grid.dynamic_shared_bytes == 0)
+    grid.dynamic_shared_bytes = region.plan().device().process().settings.dynamic_shared_bytes;
   if (const Status started = region.start(*request); !started) fail(region.explain(started.error()));
   dump_table_if_asked(region.plan().device());
 }
@@ -78,7 +82,8 @@ bool ends_soon(TargetRegion& region) {
   return true;
 }
 
-int run_target_region(Construct construct, std::int64_t number, std::int32_t teams, const void* id, const KernelArguments& arguments) {
+int run_target_region(Construct construct, std::int64_t number, std::int32_t teams, const void* id,
+                      const KernelArguments& arguments) {
   Runtime& runtime = Runtime::get();
   construct.nowait |= arguments.is_nowait();
   Device* device = or_fail(runtime.device_for_construct(number), construct);
@@ -121,7 +126,8 @@ void __tgt_unregister_lib(const Descriptor* descriptor) { Runtime::get().remove_
 
 int __tgt_target_kernel(const Ident* ident, std::int64_t device, std::int32_t teams, std::int32_t /*threads*/,
                         const void* region, const KernelArguments* arguments) {
-  return run_target_region(construct_at(ConstructKind::target, ident, __builtin_return_address(0)), device, teams, region, *arguments);
+  return run_target_region(construct_at(ConstructKind::target, ident, __builtin_return_address(0)), device,
+                           teams, region, *arguments);
 }
 
 void __tgt_target_nowait_query(void** handle) {
@@ -134,13 +140,13 @@ void __tgt_target_nowait_query(void** handle) {
 
 // The nowait forms run inside a task whose dependences libomp has already resolved. Their further parameters
 // are never used.
-#define SLIPWAY_DATA_ENTRY(name, kind, is_nowait)                                                              \
-  void name(const Ident* ident, std::int64_t device, std::int32_t count, void** bases, void** begins,         \
-            const std::int64_t* sizes, const std::int64_t* types, const char* const* names,                   \
-            const mapping::Mapper* mappers) {                                                                  \
-    Construct construct = construct_at(ConstructKind::kind, ident, __builtin_return_address(0));              \
-    construct.nowait = is_nowait;                                                                              \
-    run_data_construct(construct, device, count, {bases, begins, sizes, types, names, mappers});              \
+#define SLIPWAY_DATA_ENTRY(name, kind, is_nowait)                                                     \
+  void name(const Ident* ident, std::int64_t device, std::int32_t count, void** bases, void** begins, \
+            const std::int64_t* sizes, const std::int64_t* types, const char* const* names,           \
+            const mapping::Mapper* mappers) {                                                         \
+    Construct construct = construct_at(ConstructKind::kind, ident, __builtin_return_address(0));      \
+    construct.nowait = is_nowait;                                                                     \
+    run_data_construct(construct, device, count, {bases, begins, sizes, types, names, mappers});      \
   }
 SLIPWAY_DATA_ENTRY(__tgt_target_data_begin_mapper, enter_data, false)
 SLIPWAY_DATA_ENTRY(__tgt_target_data_begin_nowait_mapper, enter_data, true)
@@ -152,8 +158,8 @@ SLIPWAY_DATA_ENTRY(__tgt_target_data_update_nowait_mapper, update, true)
 
 std::int64_t __tgt_mapper_num_components(const mapping::MapList* list) { return std::ssize(list->items); }
 
-void __tgt_push_mapper_component(mapping::MapList* list, void* base, void* begin, std::int64_t bytes, std::int64_t type,
-                                 const char* name) {
+void __tgt_push_mapper_component(mapping::MapList* list, void* base, void* begin, std::int64_t bytes,
+                                 std::int64_t type, const char* name) {
   list->add_component({as_host_address(base), as_host_address(begin), static_cast<std::size_t>(bytes), name,
                        static_cast<std::uint16_t>(type)});
 }

@@ -15,7 +15,16 @@ struct Interop {
 
 // The values of omp_interop_property_t, omp_interop_rc_t and omp_interop_fr_t.
 constexpr int first_property = -9;
-enum ReturnCode : std::int8_t { no_value = 1, ok = 0, empty = -1, out_of_range = -2, is_int = -3, is_pointer = -4, is_string = -5, other = -6 };
+enum ReturnCode : std::int8_t {
+  no_value = 1,
+  ok = 0,
+  empty = -1,
+  out_of_range = -2,
+  is_int = -3,
+  is_pointer = -4,
+  is_string = -5,
+  other = -6
+};
 constexpr std::intptr_t foreign_runtime_cuda = 1;
 constexpr std::intptr_t vendor_nvidia = 11;
 constexpr std::int32_t targetsync_type = 2;
@@ -34,17 +43,19 @@ Property property_of(const Interop& interop, int id) {
   const auto if_cuda = [&](Value value) { return native ? value : Value{}; };
   const backend::NativeHandles handles = native.value_or(backend::NativeHandles{});
   void* stream = interop.queue ? interop.queue->hand_out() : nullptr;
-  return std::array<Property, -first_property>{{
-      {"fr_id", "omp_interop_fr_t", if_cuda(foreign_runtime_cuda)},
-      {"fr_name", "const char*", if_cuda("cuda")},
-      {"vendor", "int", if_cuda(vendor_nvidia)},
-      {"vendor_name", "const char*", if_cuda("nvidia")},
-      {"device_num", "int", std::intptr_t{interop.device.number()}},
-      {"platform", nullptr, {}},
-      {"device", "CUdevice", if_cuda(handles.device)},
-      {"device_context", "CUcontext", if_cuda(handles.context)},
-      {"targetsync", "cudaStream_t", stream != nullptr ? Value{stream} : Value{}},
-  }}.at(-1 - id);
+  return std::array<Property, -first_property>{
+      {
+          {"fr_id", "omp_interop_fr_t", if_cuda(foreign_runtime_cuda)},
+          {"fr_name", "const char*", if_cuda("cuda")},
+          {"vendor", "int", if_cuda(vendor_nvidia)},
+          {"vendor_name", "const char*", if_cuda("nvidia")},
+          {"device_num", "int", std::intptr_t{interop.device.number()}},
+          {"platform", nullptr, {}},
+          {"device", "CUdevice", if_cuda(handles.device)},
+          {"device_context", "CUcontext", if_cuda(handles.context)},
+          {"targetsync", "cudaStream_t", stream != nullptr ? Value{stream} : Value{}},
+      }}
+      .at(-1 - id);
 }
 
 bool is_known(const Interop* interop, int id) { return interop != nullptr && id < 0 && id >= first_property; }
@@ -61,12 +72,14 @@ T get(const Interop* interop, int id, int* code) {
 }
 
 // Clang makes no task for the directive, so even with nowait it completes before it returns.
-void synchronise(const Ident* ident, std::int32_t thread, Interop* interop, std::int32_t count, Dependence* dependences) {
+void synchronise(const Ident* ident, std::int32_t thread, Interop* interop, std::int32_t count,
+                 Dependence* dependences) {
   if (count > 0) __kmpc_omp_wait_deps(ident, thread, count, dependences, 0, nullptr);
   if (interop == nullptr || !interop->queue) return;
   interop->queue->hand_out();
   if (const Status done = interop->queue->wait(); !done)
-    fail(constructs::locate(done.error(), {.source = ident->source, .routine = "interop"}, interop->device.number()));
+    fail(constructs::locate(done.error(), {.source = ident->source, .routine = "interop"},
+                            interop->device.number()));
 }
 
 }  // namespace
@@ -74,8 +87,9 @@ void synchronise(const Ident* ident, std::int32_t thread, Interop* interop, std:
 // NOLINTBEGIN(*-reserved-identifier, *-identifier-naming)
 extern "C" {
 
-void __tgt_interop_init(const Ident* ident, std::int32_t thread, Interop** variable, std::int32_t type, std::int32_t number,
-                        std::int32_t count, Dependence* dependences, std::int32_t /*nowait*/) {
+void __tgt_interop_init(const Ident* ident, std::int32_t thread, Interop** variable, std::int32_t type,
+                        std::int32_t number, std::int32_t count, Dependence* dependences,
+                        std::int32_t /*nowait*/) {
   const observe::Construct construct{.source = ident->source, .routine = "interop"};
   synchronise(ident, thread, nullptr, count, dependences);
   *variable = nullptr;
@@ -93,30 +107,44 @@ void __tgt_interop_use(const Ident* ident, std::int32_t thread, Interop** variab
   synchronise(ident, thread, *variable, count, dependences);
 }
 
-void __tgt_interop_destroy(const Ident* ident, std::int32_t thread, Interop** variable, std::int32_t /*device*/,
-                           std::int32_t count, Dependence* dependences, std::int32_t /*nowait*/) {
+void __tgt_interop_destroy(const Ident* ident, std::int32_t thread, Interop** variable,
+                           std::int32_t /*device*/, std::int32_t count, Dependence* dependences,
+                           std::int32_t /*nowait*/) {
   synchronise(ident, thread, *variable, count, dependences);
   delete std::exchange(*variable, nullptr);
 }
 
 int omp_get_num_interop_properties(const Interop*) { return 0; }
-std::intptr_t omp_get_interop_int(const Interop* interop, int id, int* code) { return get<std::intptr_t>(interop, id, code); }
+std::intptr_t omp_get_interop_int(const Interop* interop, int id, int* code) {
+  return get<std::intptr_t>(interop, id, code);
+}
 void* omp_get_interop_ptr(const Interop* interop, int id, int* code) { return get<void*>(interop, id, code); }
-const char* omp_get_interop_str(const Interop* interop, int id, int* code) { return get<const char*>(interop, id, code); }
+const char* omp_get_interop_str(const Interop* interop, int id, int* code) {
+  return get<const char*>(interop, id, code);
+}
 
-const char* omp_get_interop_name(const Interop* interop, int id) { return is_known(interop, id) ? property_of(*interop, id).name : nullptr; }
+const char* omp_get_interop_name(const Interop* interop, int id) {
+  return is_known(interop, id) ? property_of(*interop, id).name : nullptr;
+}
 const char* omp_get_interop_type_desc(const Interop* interop, int id) {
   return is_known(interop, id) ? property_of(*interop, id).type : nullptr;
 }
 
 const char* omp_get_interop_rc_desc(const Interop*, int code) {
-  constexpr std::array texts{"the property has no value on this device", "success", "the interop object is omp_interop_none",
-                             "there is no such property", "the property is an integer", "the property is a pointer",
-                             "the property is a string", "another error"};
+  constexpr std::array texts{"the property has no value on this device",
+                             "success",
+                             "the interop object is omp_interop_none",
+                             "there is no such property",
+                             "the property is an integer",
+                             "the property is a pointer",
+                             "the property is a string",
+                             "another error"};
   return code <= no_value && code >= other ? texts.at(no_value - code) : nullptr;
 }
 // libomp passes the call on under this spelling.
-const char* omp_get_interop_rec_desc(const Interop* interop, int code) { return omp_get_interop_rc_desc(interop, code); }
+const char* omp_get_interop_rec_desc(const Interop* interop, int code) {
+  return omp_get_interop_rc_desc(interop, code);
+}
 
 }  // extern "C"
 // NOLINTEND(*-reserved-identifier, *-identifier-naming)

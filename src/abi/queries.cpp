@@ -34,7 +34,8 @@ int omp_get_device_from_uid(const char* uid) {
   return invalid_device;
 }
 
-// libomp calls this for omp_pause_resource. Even a hard pause keeps the program's mappings, which OpenMP allows.
+// libomp calls this for omp_pause_resource. Even a hard pause keeps the program's mappings, which OpenMP
+// allows.
 int tgt_pause_resource(int /*kind*/, int number) {
   if (number != -1 && (number < 0 || number >= Runtime::get().device_count())) return 1;
   for (constructs::Device* device : Runtime::get().started_devices())

@@ -24,8 +24,10 @@ observe::Construct routine(const char* name) { return {.routine = name}; }
 int code_of(const Status& status, const char* name) {
   if (status) return success;
   const Errc code = status.error().code;
-  if (code != Errc::bad_argument && code != Errc::bad_mapping && code != Errc::out_of_memory) fail(status.error());
-  Runtime::get().events().emit(&observe::Listener::note, -1, fmt::format("{} failed: {}", name, status.error().cause));
+  if (code != Errc::bad_argument && code != Errc::bad_mapping && code != Errc::out_of_memory)
+    fail(status.error());
+  Runtime::get().events().emit(&observe::Listener::note, -1,
+                               fmt::format("{} failed: {}", name, status.error().cause));
   return failure;
 }
 
@@ -51,7 +53,8 @@ void release(MemoryKind kind, void* pointer, int number, const char* name) {
   if (pointer == nullptr) return;
   const auto device = Runtime::get().device(number);
   if (device && *device == nullptr) return std::free(pointer);
-  if (const Status freed = device ? (*device)->free(kind, as_device_address(pointer)) : device.error(); !freed)
+  if (const Status freed = device ? (*device)->free(kind, as_device_address(pointer)) : device.error();
+      !freed)
     fail(constructs::locate(freed.error(), routine(name), -1));
 }
 
@@ -62,7 +65,8 @@ int defer(std::function<int()> work, int count, Dependence* const* objects, cons
   const TaskEntry entry = [](std::int32_t, Task* task) {
     const std::unique_ptr<Work> owned(*static_cast<Work**>(task->shareds));
     if (owned->first() != success)
-      fail({Errc::bad_argument, fmt::format("{} failed after it had returned", owned->second), "check its arguments"});
+      fail({Errc::bad_argument, fmt::format("{} failed after it had returned", owned->second),
+            "check its arguments"});
     return 0;
   };
   std::vector<Dependence> dependences;
@@ -78,18 +82,23 @@ int defer(std::function<int()> work, int count, Dependence* const* objects, cons
 using Prepared = std::function<int()>;
 
 Prepared prepare_rectangle(void* to, const void* from, std::size_t element_bytes, int axes,
-                           const std::array<const std::size_t*, 5>& lists, int to_number, int from_number, const char* name) {
+                           const std::array<const std::size_t*, 5>& lists, int to_number, int from_number,
+                           const char* name) {
   const auto to_device = find(to_number, name);
   const auto from_device = find(from_number, name);
-  if (!to_device || !from_device || to == nullptr || from == nullptr || axes < 1 || std::ranges::count(lists, nullptr) > 0) return {};
+  if (!to_device || !from_device || to == nullptr || from == nullptr || axes < 1 ||
+      std::ranges::count(lists, nullptr) > 0)
+    return {};
   std::array<std::vector<std::size_t>, 5> copies;
-  std::ranges::transform(lists, copies.begin(), [&](const std::size_t* list) { return std::vector(list, list + axes); });
+  std::ranges::transform(lists, copies.begin(),
+                         [&](const std::size_t* list) { return std::vector(list, list + axes); });
   return [=] {
     const auto& [volume, to_offsets, from_offsets, to_dimensions, from_dimensions] = copies;
-    return code_of(constructs::copy_rectangle({{*to_device, as_host_address(to)}, to_offsets, to_dimensions},
-                                              {{*from_device, as_host_address(from)}, from_offsets, from_dimensions}, volume,
-                                              element_bytes, routine(name)),
-                   name);
+    return code_of(
+        constructs::copy_rectangle({{*to_device, as_host_address(to)}, to_offsets, to_dimensions},
+                                   {{*from_device, as_host_address(from)}, from_offsets, from_dimensions},
+                                   volume, element_bytes, routine(name)),
+        name);
   };
 }
 
@@ -97,15 +106,29 @@ Prepared prepare_rectangle(void* to, const void* from, std::size_t element_bytes
 
 extern "C" {
 
-void* omp_target_alloc(std::size_t bytes, int device) { return allocate(MemoryKind::device, bytes, device, __func__); }
+void* omp_target_alloc(std::size_t bytes, int device) {
+  return allocate(MemoryKind::device, bytes, device, __func__);
+}
 void omp_target_free(void* pointer, int device) { release(MemoryKind::device, pointer, device, __func__); }
 
-void* llvm_omp_target_alloc_device(std::size_t bytes, int device) { return allocate(MemoryKind::device, bytes, device, __func__); }
-void* llvm_omp_target_alloc_host(std::size_t bytes, int device) { return allocate(MemoryKind::pinned, bytes, device, __func__); }
-void* llvm_omp_target_alloc_shared(std::size_t bytes, int device) { return allocate(MemoryKind::managed, bytes, device, __func__); }
-void llvm_omp_target_free_device(void* pointer, int device) { release(MemoryKind::device, pointer, device, __func__); }
-void llvm_omp_target_free_host(void* pointer, int device) { release(MemoryKind::pinned, pointer, device, __func__); }
-void llvm_omp_target_free_shared(void* pointer, int device) { release(MemoryKind::managed, pointer, device, __func__); }
+void* llvm_omp_target_alloc_device(std::size_t bytes, int device) {
+  return allocate(MemoryKind::device, bytes, device, __func__);
+}
+void* llvm_omp_target_alloc_host(std::size_t bytes, int device) {
+  return allocate(MemoryKind::pinned, bytes, device, __func__);
+}
+void* llvm_omp_target_alloc_shared(std::size_t bytes, int device) {
+  return allocate(MemoryKind::managed, bytes, device, __func__);
+}
+void llvm_omp_target_free_device(void* pointer, int device) {
+  release(MemoryKind::device, pointer, device, __func__);
+}
+void llvm_omp_target_free_host(void* pointer, int device) {
+  release(MemoryKind::pinned, pointer, device, __func__);
+}
+void llvm_omp_target_free_shared(void* pointer, int device) {
+  release(MemoryKind::managed, pointer, device, __func__);
+}
 
 void* llvm_omp_target_lock_mem(void* start, std::size_t bytes, int number) {
   const auto device = find(number, __func__);
@@ -113,7 +136,8 @@ void* llvm_omp_target_lock_mem(void* start, std::size_t bytes, int number) {
 }
 
 void llvm_omp_target_unlock_mem(void* start, int number) {
-  if (const auto device = find(number, __func__); device && *device != nullptr) (void)(*device)->backend().unpin(start);
+  if (const auto device = find(number, __func__); device && *device != nullptr)
+    (void)(*device)->backend().unpin(start);
 }
 
 void* llvm_omp_target_dynamic_shared_alloc() { return nullptr; }
@@ -130,16 +154,19 @@ void* omp_get_mapped_ptr(const void* host, int number) {
 
 int omp_target_is_present(const void* host, int number) {
   const auto device = find(number, __func__);
-  return static_cast<int>(device && host != nullptr && (*device == nullptr || (*device)->table().locate(host)));
+  return static_cast<int>(device && host != nullptr &&
+                          (*device == nullptr || (*device)->table().locate(host)));
 }
 
 int omp_target_is_accessible(const void* host, std::size_t bytes, int number) {
   const auto device = find(number, __func__);
   if (!device || host == nullptr) return 0;
-  return static_cast<int>(*device == nullptr || (*device)->table().shares_host_memory() || (*device)->backend().is_pinned(host, bytes));
+  return static_cast<int>(*device == nullptr || (*device)->table().shares_host_memory() ||
+                          (*device)->backend().is_pinned(host, bytes));
 }
 
-int omp_target_associate_ptr(const void* host, const void* address, std::size_t bytes, std::size_t offset, int number) {
+int omp_target_associate_ptr(const void* host, const void* address, std::size_t bytes, std::size_t offset,
+                             int number) {
   const auto device = find(number, __func__);
   if (!device || *device == nullptr || host == nullptr || address == nullptr || bytes == 0) return failure;
   return code_of(constructs::associate(**device, host, as_device_address(address) + offset, bytes), __func__);
@@ -150,40 +177,49 @@ int omp_target_disassociate_ptr(const void* host, int number) {
   return device && *device != nullptr ? code_of(constructs::disassociate(**device, host), __func__) : failure;
 }
 
-int omp_target_memcpy(void* to, const void* from, std::size_t bytes, std::size_t to_offset, std::size_t from_offset,
-                      int to_number, int from_number) {
+int omp_target_memcpy(void* to, const void* from, std::size_t bytes, std::size_t to_offset,
+                      std::size_t from_offset, int to_number, int from_number) {
   const auto to_device = find(to_number, __func__);
   const auto from_device = find(from_number, __func__);
   if (!to_device || !from_device) return failure;
   if (bytes == 0) return success;
   if (to == nullptr || from == nullptr) return failure;
-  return code_of(constructs::copy_memory({*to_device, as_host_address(to) + to_offset},
-                                         {*from_device, as_host_address(from) + from_offset}, bytes, routine(__func__)),
-                 __func__);
+  return code_of(
+      constructs::copy_memory({*to_device, as_host_address(to) + to_offset},
+                              {*from_device, as_host_address(from) + from_offset}, bytes, routine(__func__)),
+      __func__);
 }
 
-int omp_target_memcpy_async(void* to, const void* from, std::size_t bytes, std::size_t to_offset, std::size_t from_offset,
-                            int to_number, int from_number, int count, Dependence* const* objects) {
-  if (!find(to_number, __func__) || !find(from_number, __func__) || (bytes > 0 && (to == nullptr || from == nullptr))) return failure;
-  return defer([=] { return omp_target_memcpy(to, from, bytes, to_offset, from_offset, to_number, from_number); }, count,
-               objects, __func__);
+int omp_target_memcpy_async(void* to, const void* from, std::size_t bytes, std::size_t to_offset,
+                            std::size_t from_offset, int to_number, int from_number, int count,
+                            Dependence* const* objects) {
+  if (!find(to_number, __func__) || !find(from_number, __func__) ||
+      (bytes > 0 && (to == nullptr || from == nullptr)))
+    return failure;
+  return defer(
+      [=] { return omp_target_memcpy(to, from, bytes, to_offset, from_offset, to_number, from_number); },
+      count, objects, __func__);
 }
 
-int omp_target_memcpy_rect(void* to, const void* from, std::size_t element_bytes, int axes, const std::size_t* volume,
-                           const std::size_t* to_offsets, const std::size_t* from_offsets, const std::size_t* to_dimensions,
+int omp_target_memcpy_rect(void* to, const void* from, std::size_t element_bytes, int axes,
+                           const std::size_t* volume, const std::size_t* to_offsets,
+                           const std::size_t* from_offsets, const std::size_t* to_dimensions,
                            const std::size_t* from_dimensions, int to_number, int from_number) {
   if (to == nullptr && from == nullptr) return INT32_MAX;  // The question is how many dimensions we support.
-  const Prepared work = prepare_rectangle(to, from, element_bytes, axes, {volume, to_offsets, from_offsets, to_dimensions, from_dimensions},
+  const Prepared work = prepare_rectangle(to, from, element_bytes, axes,
+                                          {volume, to_offsets, from_offsets, to_dimensions, from_dimensions},
                                           to_number, from_number, __func__);
   return work ? work() : failure;
 }
 
-int omp_target_memcpy_rect_async(void* to, const void* from, std::size_t element_bytes, int axes, const std::size_t* volume,
-                                 const std::size_t* to_offsets, const std::size_t* from_offsets,
-                                 const std::size_t* to_dimensions, const std::size_t* from_dimensions, int to_number,
-                                 int from_number, int count, Dependence* const* objects) {
+int omp_target_memcpy_rect_async(void* to, const void* from, std::size_t element_bytes, int axes,
+                                 const std::size_t* volume, const std::size_t* to_offsets,
+                                 const std::size_t* from_offsets, const std::size_t* to_dimensions,
+                                 const std::size_t* from_dimensions, int to_number, int from_number,
+                                 int count, Dependence* const* objects) {
   if (to == nullptr && from == nullptr) return INT32_MAX;
-  Prepared work = prepare_rectangle(to, from, element_bytes, axes, {volume, to_offsets, from_offsets, to_dimensions, from_dimensions},
+  Prepared work = prepare_rectangle(to, from, element_bytes, axes,
+                                    {volume, to_offsets, from_offsets, to_dimensions, from_dimensions},
                                     to_number, from_number, __func__);
   return work ? defer(std::move(work), count, objects, __func__) : failure;
 }
@@ -192,13 +228,17 @@ void* omp_target_memset(void* start, int value, std::size_t bytes, int number) {
   const auto device = find(number, __func__);
   if (!device || start == nullptr) return nullptr;
   if (bytes == 0) return start;
-  const Status filled = constructs::fill_memory({*device, as_host_address(start)}, value, bytes, routine(__func__));
+  const Status filled =
+      constructs::fill_memory({*device, as_host_address(start)}, value, bytes, routine(__func__));
   return code_of(filled, __func__) == success ? start : nullptr;
 }
 
-void* omp_target_memset_async(void* start, int value, std::size_t bytes, int number, int count, Dependence* const* objects) {
+void* omp_target_memset_async(void* start, int value, std::size_t bytes, int number, int count,
+                              Dependence* const* objects) {
   if (!find(number, __func__) || start == nullptr) return nullptr;
-  const auto work = [=] { return omp_target_memset(start, value, bytes, number) != nullptr ? success : failure; };
+  const auto work = [=] {
+    return omp_target_memset(start, value, bytes, number) != nullptr ? success : failure;
+  };
   return defer(work, count, objects, __func__) == success ? start : nullptr;
 }
 

@@ -28,20 +28,24 @@ bool requires_unified_memory(std::span<const std::shared_ptr<launch::Program>> p
   return std::ranges::any_of(programs, &launch::Program::requires_unified_memory);
 }
 
-Error wrong_architecture(const backend::DeviceInfo& device, std::span<const std::shared_ptr<launch::Program>> programs) {
+Error wrong_architecture(const backend::DeviceInfo& device,
+                         std::span<const std::shared_ptr<launch::Program>> programs) {
   std::set<std::string> built_for;
   for_each_image_set(programs, [&](std::span<const backend::Image> images) {
     for (const backend::Image image : images) built_for.insert(backend::identify(image).architecture());
   });
   return {Errc::unusable_device,
-          fmt::format("the {} is {}, but the code was built only for {}", device.name, device.architecture, fmt::join(built_for, ", ")),
+          fmt::format("the {} is {}, but the code was built only for {}", device.name, device.architecture,
+                      fmt::join(built_for, ", ")),
           "rebuild with --offload-arch=" + device.architecture};
 }
 
 Error lacks_unified_memory(const backend::DeviceInfo& device) {
-  return {Errc::unusable_device,
-          fmt::format("the program requires unified_shared_memory, but the {} cannot reach pageable host memory", device.name),
-          "use a system with HMM or ATS, or drop the requirement and map the data"};
+  return {
+      Errc::unusable_device,
+      fmt::format("the program requires unified_shared_memory, but the {} cannot reach pageable host memory",
+                  device.name),
+      "use a system with HMM or ATS, or drop the requirement and map the data"};
 }
 
 }  // namespace
@@ -56,7 +60,8 @@ void Runtime::initialise() {
     auto parsed = parse_settings(environ);
     if (!parsed) fail(parsed.error());
     settings_ = *parsed;
-    crew_ = std::make_unique<memory::CopyCrew>(settings_.copy_threads.value_or(std::min(unshared_core_count(), most_copy_threads)));
+    crew_ = std::make_unique<memory::CopyCrew>(
+        settings_.copy_threads.value_or(std::min(unshared_core_count(), most_copy_threads)));
     auto log = std::make_unique<observe::Log>();
     log_ = log.get();
     log_->set_mask(settings_.info);
@@ -102,7 +107,8 @@ void Runtime::remove_program(const void* descriptor) {
   }
   for (constructs::Device* device : started_devices())
     if (auto unloaded = device->unload(*program); !unloaded && unloaded.error().code != Errc::no_device)
-      fail({unloaded.error().code, "running the device destructors: " + unloaded.error().cause, unloaded.error().remedy});
+      fail({unloaded.error().code, "running the device destructors: " + unloaded.error().cause,
+            unloaded.error().remedy});
 }
 
 std::pair<Runtime::Programs, std::uint64_t> Runtime::programs() {
@@ -141,7 +147,8 @@ void Runtime::discover() {
     }
   }
   discovered_generation_ = generation;
-  if (device_count_ == 0 && absence_ && absence_->code != Errc::no_device && settings_.offload == OffloadPolicy::if_possible)
+  if (device_count_ == 0 && absence_ && absence_->code != Errc::no_device &&
+      settings_.offload == OffloadPolicy::if_possible)
     (void)allow_host_to_stand_in(*absence_, false);
 }
 
@@ -152,13 +159,16 @@ void Runtime::add_devices(Result<backend::Devices> found, const Programs& progra
   if (!found) return note_absence(found.error());
   for (auto& device : *found) {
     bool has_code = false;
-    for_each_image_set(programs, [&](std::span<const backend::Image> images) { has_code |= device->choose(images).has_value(); });
+    for_each_image_set(programs, [&](std::span<const backend::Image> images) {
+      has_code |= device->choose(images).has_value();
+    });
     if (!has_code || (requires_unified_memory(programs) && !device->info().reaches_pageable_memory)) {
-      note_absence(has_code ? lacks_unified_memory(device->info()) : wrong_architecture(device->info(), programs));
+      note_absence(has_code ? lacks_unified_memory(device->info())
+                            : wrong_architecture(device->info(), programs));
       spare_devices_.push_back(std::move(device));
     } else if (const int number = device_count_; std::cmp_less(number, most_devices)) {
-      slots_.at(number) = std::make_unique<Slot>(
-          std::make_unique<constructs::Device>(std::move(device), number, constructs::Process{settings_, events_, *crew_}));
+      slots_.at(number) = std::make_unique<Slot>(std::make_unique<constructs::Device>(
+          std::move(device), number, constructs::Process{settings_, events_, *crew_}));
       ++device_count_;
     }
   }
@@ -168,21 +178,26 @@ Error Runtime::absence() {
   const std::scoped_lock lock(start_mutex_);
   if (settings().offload == OffloadPolicy::disabled)
     return {Errc::no_device, "OMP_TARGET_OFFLOAD is set to disabled", "unset it"};
-  return absence_.value_or(Error{Errc::no_device, "the program has no device code", "build it with --offload-arch"});
+  return absence_.value_or(
+      Error{Errc::no_device, "the program has no device code", "build it with --offload-arch"});
 }
 
 Result<constructs::Device*> Runtime::device(std::int64_t number) {
   const int count = device_count();
   if (number == initial_device || number == count || (count == 0 && number > 0)) return nullptr;
   if (number < 0 || number > count)
-    return Error{Errc::bad_argument, fmt::format("there is no device {}", number),
-                 fmt::format("use a number below {0}, or {0} for the host; check device clauses and OMP_DEFAULT_DEVICE", count)};
+    return Error{
+        Errc::bad_argument, fmt::format("there is no device {}", number),
+        fmt::format(
+            "use a number below {0}, or {0} for the host; check device clauses and OMP_DEFAULT_DEVICE",
+            count)};
 
   Slot& slot = *slots_.at(number);
   if (slot.loaded_generation != generation_) [[unlikely]] {
     const std::scoped_lock lock(start_mutex_);
     if (const Status up = bring_up(slot); !up) {
-      if (auto allowed = allow_host_to_stand_in(up.error(), slot.device->has_been_used()); !allowed) return allowed.error();
+      if (auto allowed = allow_host_to_stand_in(up.error(), slot.device->has_been_used()); !allowed)
+        return allowed.error();
       slot.state = State::unusable;
     }
   }
@@ -199,7 +214,8 @@ Status Runtime::bring_up(Slot& slot) {
   const auto [programs, generation] = this->programs();
   const launch::Surroundings surroundings{device_count_, omp_get_max_teams(), omp_get_teams_thread_limit(),
                                           requires_unified_memory(programs)};
-  if (surroundings.shares_host_memory && !device.info().reaches_pageable_memory) return lacks_unified_memory(device.info());
+  if (surroundings.shares_host_memory && !device.info().reaches_pageable_memory)
+    return lacks_unified_memory(device.info());
   for (const auto& program : programs)
     if (auto loaded = device.load(program, surroundings); !loaded) return loaded;
   slot.loaded_generation = generation;
@@ -215,21 +231,28 @@ Result<constructs::Device*> Runtime::device_for_construct(std::int64_t number) {
 Status Runtime::excuse_missing_kernel(constructs::Device& device, const void* region) {
   const Programs all = programs().first;
   const auto owner = std::ranges::find_if(all, [&](const auto& program) {
-    return std::ranges::count(program->symbols, static_cast<const std::byte*>(region), &launch::Symbol::host) > 0;
+    return std::ranges::count(program->symbols, static_cast<const std::byte*>(region),
+                              &launch::Symbol::host) > 0;
   });
-  const Error reason = owner != all.end() ? wrong_architecture(device.info(), {owner, 1})
-                                          : Error{Errc::bad_image, "this region's device code was not linked into the program",
-                                                  "link with the same wrapper and --offload-arch flags that compiled it"};
+  const Error reason =
+      owner != all.end() ? wrong_architecture(device.info(), {owner, 1})
+                         : Error{Errc::bad_image, "this region's device code was not linked into the program",
+                                 "link with the same wrapper and --offload-arch flags that compiled it"};
   return allow_host_to_stand_in(reason, device.has_been_used());
 }
 
 Status Runtime::allow_host_to_stand_in(const Error& reason, bool device_was_used) {
-  const auto refusal = [&](std::string_view why) { return Error{reason.code, fmt::format("{}{}", reason.cause, why), reason.remedy}; };
+  const auto refusal = [&](std::string_view why) {
+    return Error{reason.code, fmt::format("{}{}", reason.cause, why), reason.remedy};
+  };
   if (reason.code == Errc::bad_setting || reason.code == Errc::kernel_fault) return reason;
-  if (settings_.offload == OffloadPolicy::mandatory) return refusal("; OMP_TARGET_OFFLOAD=mandatory forbids running on the host");
-  if (device_was_used) return refusal("; the host cannot stand in, because the device already holds the program's data");
+  if (settings_.offload == OffloadPolicy::mandatory)
+    return refusal("; OMP_TARGET_OFFLOAD=mandatory forbids running on the host");
+  if (device_was_used)
+    return refusal("; the host cannot stand in, because the device already holds the program's data");
   if (!has_warned_.exchange(true))
-    warn(fmt::format("target regions run on the host: {}{}{}", reason.cause, reason.remedy.empty() ? "" : "; ", reason.remedy));
+    warn(fmt::format("target regions run on the host: {}{}{}", reason.cause,
+                     reason.remedy.empty() ? "" : "; ", reason.remedy));
   return {};
 }
 

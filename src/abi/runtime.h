@@ -23,8 +23,8 @@ class Runtime {
 
   // Also the host's device number.
   int device_count();
-  // The device, started and with every program loaded. Null for the host, and for a device that cannot run the
-  // program as long as OpenMP allows the host to stand in.
+  // The device, started and with every program loaded. Null for the host, and for a device that cannot run
+  // the program as long as OpenMP allows the host to stand in.
   Result<constructs::Device*> device(std::int64_t number);
   // As device(), and an error under OMP_TARGET_OFFLOAD=mandatory if there is no device at all.
   Result<constructs::Device*> device_for_construct(std::int64_t number);

@@ -57,7 +57,8 @@ class Kernel {
   virtual ~Kernel() = default;
   [[nodiscard]] virtual const KernelInfo& info() const = 0;
   // How many teams of this shape the whole device holds at once.
-  [[nodiscard]] virtual std::uint32_t resident_teams(std::uint32_t threads, std::uint32_t dynamic_shared) const = 0;
+  [[nodiscard]] virtual std::uint32_t resident_teams(std::uint32_t threads,
+                                                     std::uint32_t dynamic_shared) const = 0;
 };
 
 struct Global {

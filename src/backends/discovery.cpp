@@ -14,7 +14,8 @@ namespace {
 
 // The virtual GPU needs LLVM, so it is a library of its own, next to this one.
 Result<Devices> find_virtual_devices(const Settings& settings) {
-  if (settings.virtual_devices == 0) return Error{Errc::no_device, "SLIPWAY_VIRTUAL_DEVICES is 0", "unset it"};
+  if (settings.virtual_devices == 0)
+    return Error{Errc::no_device, "SLIPWAY_VIRTUAL_DEVICES is 0", "unset it"};
   Dl_info self;
   dladdr(reinterpret_cast<void*>(&find_virtual_devices), &self);
   const auto path = std::filesystem::path(self.dli_fname).replace_filename(virtual_gpu::library_name);
@@ -42,12 +43,14 @@ Result<Devices> find_devices(ImageKind kind, const Settings& settings) {
     case ImageKind::host:
       return cpu::find_devices();
     case ImageKind::amd:
-      return Error{Errc::unusable_device, "the code was built for an AMD GPU, and Slipway has no AMD back end",
+      return Error{Errc::unusable_device,
+                   "the code was built for an AMD GPU, and Slipway has no AMD back end",
                    "rebuild with --offload-arch=virtual64 to run AMD code on the virtual GPU"};
     case ImageKind::unknown:
       break;
   }
-  return Error{Errc::bad_image, "the program's device image is damaged, or of a kind that Slipway does not know",
+  return Error{Errc::bad_image,
+               "the program's device image is damaged, or of a kind that Slipway does not know",
                "rebuild the program"};
 }
 

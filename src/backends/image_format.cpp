@@ -25,7 +25,8 @@ std::optional<T> read(Image image, std::uint64_t offset) {
 
 std::string_view as_text(Image bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
 
-// CUDA 13 moved the chip's number from the first byte of the flags to the second, and changed the ABI version.
+// CUDA 13 moved the chip's number from the first byte of the flags to the second, and changed the ABI
+// version.
 ImageFormat identify_cubin(const Elf64_Ehdr& header) {
   constexpr unsigned first_wide_abi = 8;
   if (header.e_ident[EI_ABIVERSION] >= first_wide_abi)

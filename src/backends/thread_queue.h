@@ -31,7 +31,9 @@ class ThreadQueue : public Queue {
   // Work must not refer to the queue, which may be partly destroyed when it runs.
   virtual void add(std::function<Status()> work);
   // Vets the device side of a copy as it is queued.
-  [[nodiscard]] virtual Status check_device_range(DeviceAddress /*start*/, std::size_t /*bytes*/) const { return {}; }
+  [[nodiscard]] virtual Status check_device_range(DeviceAddress /*start*/, std::size_t /*bytes*/) const {
+    return {};
+  }
 
  private:
   void add_move(Status allowed, void* to, const void* from, std::size_t bytes);

@@ -7,7 +7,8 @@ namespace {
 
 using backend::MemoryKind;
 
-// Other CUDA libraries and other MPI ranks cannot ask us for memory, so the pool keeps only this share of a card.
+// Other CUDA libraries and other MPI ranks cannot ask us for memory, so the pool keeps only this share of a
+// card.
 constexpr std::size_t idle_share = 32;
 
 memory::PoolLimits limits_for(MemoryKind kind, const backend::DeviceInfo& info, const Settings& settings) {
@@ -46,7 +47,8 @@ Status Device::start() {
   return services_.start();
 }
 
-Status Device::load(const std::shared_ptr<launch::Program>& program, const launch::Surroundings& surroundings) {
+Status Device::load(const std::shared_ptr<launch::Program>& program,
+                    const launch::Surroundings& surroundings) {
   if (surroundings.shares_host_memory && !table_.shares_host_memory()) {
     backend_->share_host_memory();
     table_.share_host_memory();
@@ -62,22 +64,26 @@ Status Device::load(const std::shared_ptr<launch::Program>& program, const launc
 
   const auto lane = lease_lane();
   if (!lane) return lane.error();
-  if (auto loaded = image->load((*lane)->queue(), surroundings); !loaded) return services_.explain(loaded.error());
-  process_.events.emit(&observe::Listener::image_loaded, number_, static_cast<const void*>(image->bytes().data()),
-                       image->bytes().size());
+  if (auto loaded = image->load((*lane)->queue(), surroundings); !loaded)
+    return services_.explain(loaded.error());
+  process_.events.emit(&observe::Listener::image_loaded, number_,
+                       static_cast<const void*>(image->bytes().data()), image->bytes().size());
   const std::scoped_lock lock(program->mutex);
   return program->is_registered ? publish(image) : Status{};
 }
 
-// The loader gives one host address to an inline variable or function that several libraries define. The first
-// library's counterpart is the one that is mapped or launched.
+// The loader gives one host address to an inline variable or function that several libraries define. The
+// first library's counterpart is the one that is mapped or launched.
 Status Device::publish(const std::shared_ptr<launch::Image>& image) {
   for (const auto& [symbol, device] : image->counterparts()) {
     const std::size_t bytes = symbol.kind == launch::Symbol::Kind::indirect_function ? 1 : symbol.bytes;
     if (bytes == 0) continue;
-    const auto in_the_way = table_.add_permanent(symbol.host, bytes, device, mapping::Lifetime::image, symbol.name.c_str());
+    const auto in_the_way =
+        table_.add_permanent(symbol.host, bytes, device, mapping::Lifetime::image, symbol.name.c_str());
     if (in_the_way && in_the_way->lifetime != mapping::Lifetime::image)
-      return Error{Errc::bad_mapping, fmt::format("the declare-target variable {} was mapped before its library was loaded", symbol.name)};
+      return Error{Errc::bad_mapping,
+                   fmt::format("the declare-target variable {} was mapped before its library was loaded",
+                               symbol.name)};
   }
   const std::unique_lock lock(images_mutex_);
   images_.emplace(&image->program(), image);
@@ -93,7 +99,8 @@ Status Device::unload(const launch::Program& program) {
     if (entry.empty()) return {};
     image = std::move(entry.mapped());
     for (const launch::Kernel& kernel : image->kernels())
-      if (const auto found = kernels_.find(kernel.symbol.host); found != kernels_.end() && found->second == &kernel)
+      if (const auto found = kernels_.find(kernel.symbol.host);
+          found != kernels_.end() && found->second == &kernel)
         kernels_.erase(found);
     for (const auto& [other, heir] : images_)
       for (launch::Kernel& kernel : heir->kernels()) kernels_.emplace(kernel.symbol.host, &kernel);
@@ -131,7 +138,8 @@ Result<LaneLease> Device::lease_lane() {
     if (!queue) return queue.error();
     const std::scoped_lock lock(lanes_mutex_);
     const memory::TransferResources resources{*backend_, pool(MemoryKind::pinned), process_.crew};
-    lane = lanes_.emplace_back(std::make_unique<Lane>(lanes_.size(), std::move(*queue), resources, services_)).get();
+    lane = lanes_.emplace_back(std::make_unique<Lane>(lanes_.size(), std::move(*queue), resources, services_))
+               .get();
     lane->try_claim();
   }
   last_used = {serial_, lane};
@@ -159,9 +167,11 @@ Status Device::free(MemoryKind kind, DeviceAddress address) {
   const std::scoped_lock lock(allocations_mutex_);
   const auto found = allocations_.find(address);
   if (found == allocations_.end() || found->second.first != kind)
-    return Error{Errc::bad_argument,
-                 fmt::format("{:#x} is not a live allocation of this kind on device {}", bits(address), number_),
-                 "free each pointer once, on the device that allocated it, with the routine that matches the allocation"};
+    return Error{
+        Errc::bad_argument,
+        fmt::format("{:#x} is not a live allocation of this kind on device {}", bits(address), number_),
+        "free each pointer once, on the device that allocated it, with the routine that matches the "
+        "allocation"};
   block = std::move(found->second.second);
   allocations_.erase(found);
   return {};

@@ -51,7 +51,9 @@ class Device {
   [[nodiscard]] const backend::DeviceInfo& info() const { return backend_->info(); }
   [[nodiscard]] backend::Device& backend() const { return *backend_; }
   [[nodiscard]] const Process& process() const { return process_; }
-  memory::Pool& pool(backend::MemoryKind kind = backend::MemoryKind::device) { return pools_.at(static_cast<std::size_t>(kind)); }
+  memory::Pool& pool(backend::MemoryKind kind = backend::MemoryKind::device) {
+    return pools_.at(static_cast<std::size_t>(kind));
+  }
   launch::Services& services() { return services_; }
   mapping::Table& table() { return table_; }
   DepartedMappings& departed() { return departed_; }

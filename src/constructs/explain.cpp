@@ -62,14 +62,17 @@ Error locate(Error error, const observe::Construct& construct, int device) {
 
 Error describe(const mapping::MapFault& fault) {
   const mapping::MapItem& item = *fault.item;
-  const std::string what = fmt::format("{} at {}", quoted(observe::variable_name(item.name)), range_text(item.begin, item.bytes));
+  const std::string what =
+      fmt::format("{} at {}", quoted(observe::variable_name(item.name)), range_text(item.begin, item.bytes));
   if (!fault.overlapped)
     return {Errc::bad_mapping, fmt::format("{} has the present modifier, but is not on the device", what),
             "map it first with target data or target enter data, or drop the modifier"};
   const Mapping& other = *fault.overlapped;
   return {Errc::bad_mapping,
-          fmt::format("{} partly overlaps the mapping of {} at {}", what, quoted(name_of(other)), range_text(other.begin, other.bytes)),
-          "a mapping cannot grow: map the whole range the first time, or end the earlier mapping before this one"};
+          fmt::format("{} partly overlaps the mapping of {} at {}", what, quoted(name_of(other)),
+                      range_text(other.begin, other.bytes)),
+          "a mapping cannot grow: map the whole range the first time, or end the earlier mapping before this "
+          "one"};
 }
 
 Error describe_exhaustion(const Error& error, const Mapping& wanted, const mapping::Table& table) {
@@ -79,26 +82,31 @@ Error describe_exhaustion(const Error& error, const Mapping& wanted, const mappi
   std::ranges::sort(mappings, std::greater{}, &Mapping::bytes);
   std::size_t total = 0;
   for (const auto& mapping : mappings) total += mapping->bytes;
-  std::string cause = fmt::format("device memory is exhausted: no room for {}, {}\n  {} mappings hold {}{}", quoted(name_of(wanted)),
-                                  format_size(wanted.bytes), mappings.size(), format_size(total), total > 0 ? "; the largest:" : "");
+  std::string cause = fmt::format("device memory is exhausted: no room for {}, {}\n  {} mappings hold {}{}",
+                                  quoted(name_of(wanted)), format_size(wanted.bytes), mappings.size(),
+                                  format_size(total), total > 0 ? "; the largest:" : "");
   for (const auto& mapping : std::span(mappings).first(std::min(mappings.size(), most_listed)))
     cause += fmt::format("\n    {:>10}  {}", format_size(mapping->bytes), quoted(name_of(*mapping)));
-  return {error.code, cause, "check the section's length, map less at a time, or end mappings that are no longer needed"};
+  return {error.code, cause,
+          "check the section's length, map less at a time, or end mappings that are no longer needed"};
 }
 
-std::string describe_address(std::uintptr_t address, const mapping::Table& table, const DepartedMappings& departed) {
+std::string describe_address(std::uintptr_t address, const mapping::Table& table,
+                             const DepartedMappings& departed) {
   if (const auto gone = departed.find(address))
-    return fmt::format("\n  the address is {} bytes into the device copy of {}, whose mapping has ended", address - gone->start,
-                       quoted(gone->name));
+    return fmt::format("\n  the address is {} bytes into the device copy of {}, whose mapping has ended",
+                       address - gone->start, quoted(gone->name));
   std::string text;
   std::size_t nearest = SIZE_MAX;
   for (const auto& mapping : table.snapshot()) {
-    for (const auto& [side, start] : {std::pair("device", bits(mapping->device)), std::pair("host", bits(mapping->begin))}) {
+    for (const auto& [side, start] :
+         {std::pair("device", bits(mapping->device)), std::pair("host", bits(mapping->begin))}) {
       NamedRange range{{}, start, mapping->bytes};
       if (distance(address, range) >= nearest) continue;
       nearest = distance(address, range);
       range.name = name_of(*mapping);
-      text = fmt::format("\n  nearest mapped variable, by its {} address: {}", side, position_text(address, range));
+      text = fmt::format("\n  nearest mapped variable, by its {} address: {}", side,
+                         position_text(address, range));
     }
   }
   return text;
@@ -107,17 +115,22 @@ std::string describe_address(std::uintptr_t address, const mapping::Table& table
 std::string describe_unmapped_pointers(const mapping::MapList& maps) {
   std::string text;
   for (const mapping::MapItem& item : maps.items)
-    if (item.is_data() && item.type.has(mapping::MapType::parameter) && item.claim == mapping::MapItem::unmapped)
-      text += fmt::format("\n  the kernel was given {} = {}, which points to no mapped data", quoted(observe::variable_name(item.name)),
-                          static_cast<const void*>(item.begin));
+    if (item.is_data() && item.type.has(mapping::MapType::parameter) &&
+        item.claim == mapping::MapItem::unmapped)
+      text += fmt::format("\n  the kernel was given {} = {}, which points to no mapped data",
+                          quoted(observe::variable_name(item.name)), static_cast<const void*>(item.begin));
   return text;
 }
 
 std::string describe_table(const mapping::Table& table) {
-  std::string text = fmt::format("mapping table:\n  {:<18} {:<18} {:>12} {:>10}  name", "host", "device", "bytes", "references");
+  std::string text = fmt::format("mapping table:\n  {:<18} {:<18} {:>12} {:>10}  name", "host", "device",
+                                 "bytes", "references");
   for (const auto& mapping : table.snapshot())
-    text += fmt::format("\n  {:<#18x} {:<#18x} {:>12} {:>10}  {}", bits(mapping->begin), bits(mapping->device), mapping->bytes,
-                        mapping->lifetime == mapping::Lifetime::counted ? std::to_string(mapping->reference_count()) : "infinite",
+    text += fmt::format("\n  {:<#18x} {:<#18x} {:>12} {:>10}  {}", bits(mapping->begin),
+                        bits(mapping->device), mapping->bytes,
+                        mapping->lifetime == mapping::Lifetime::counted
+                            ? std::to_string(mapping->reference_count())
+                            : "infinite",
                         name_of(*mapping));
   return text;
 }

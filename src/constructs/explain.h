@@ -30,7 +30,8 @@ Error locate(Error error, const observe::Construct& construct, int device);
 Error describe(const mapping::MapFault& fault);
 Error describe_exhaustion(const Error& error, const mapping::Mapping& wanted, const mapping::Table& table);
 // A line to append to a fault at this address.
-std::string describe_address(std::uintptr_t address, const mapping::Table& table, const DepartedMappings& departed);
+std::string describe_address(std::uintptr_t address, const mapping::Table& table,
+                             const DepartedMappings& departed);
 // A line to append to a kernel fault; empty if every pointer was mapped.
 std::string describe_unmapped_pointers(const mapping::MapList& maps);
 std::string describe_table(const mapping::Table& table);

@@ -27,7 +27,8 @@ struct Workspace {
   void clear() {
     // One huge deep copy should not leave its lists behind for good.
     constexpr std::size_t most_items_kept = 1 << 16;
-    if (std::max({maps.items.capacity(), uploads.capacity(), downloads.capacity()}) > most_items_kept) *this = {};
+    if (std::max({maps.items.capacity(), uploads.capacity(), downloads.capacity()}) > most_items_kept)
+      *this = {};
     maps.clear();
     private_copies.clear();
     temporary_blocks.clear();
@@ -38,8 +39,12 @@ struct Workspace {
 
 class Lane {
  public:
-  Lane(unsigned number, std::unique_ptr<backend::Queue> queue, memory::TransferResources resources, launch::Services& services)
-      : number_(number), queue_(std::move(queue)), transfers_(resources, *queue_), launcher_(services, *queue_, number) {}
+  Lane(unsigned number, std::unique_ptr<backend::Queue> queue, memory::TransferResources resources,
+       launch::Services& services)
+      : number_(number),
+        queue_(std::move(queue)),
+        transfers_(resources, *queue_),
+        launcher_(services, *queue_, number) {}
 
   bool try_claim() { return !claimed_.exchange(true, std::memory_order_acquire); }
   void give_back() { claimed_.store(false, std::memory_order_release); }

@@ -81,7 +81,8 @@ Status Plan::give_storage() {
       const bool stands_alone = !may_group || mapping.bytes > largest_grouped_bytes;
       if (stands_alone && bytes > 0) break;
       const std::size_t padding = alignment_padding(mapping.base, mapping.begin);
-      mapping.device = DeviceAddress{round_up(bytes, padding > 0 ? full_alignment : alignment_for(mapping.bytes)) + padding};
+      mapping.device = DeviceAddress{
+          round_up(bytes, padding > 0 ? full_alignment : alignment_for(mapping.bytes)) + padding};
       bytes = bits(mapping.device) + mapping.bytes;
       is_full = stands_alone || bytes >= largest_group_bytes;
     }
@@ -96,13 +97,14 @@ Status Plan::give_storage() {
   return {};
 }
 
-// Clang has two schemes. With an attach item, OpenMP's rule applies: one of the two ends must be new. The older
-// pointer-and-object item attaches whenever it can.
+// Clang has two schemes. With an attach item, OpenMP's rule applies: one of the two ends must be new. The
+// older pointer-and-object item attaches whenever it can.
 void Plan::gather_attachment(const MapItem& item) {
   if (item.pointer_claim == MapItem::unmapped) return;
   if (item.claim == MapItem::unmapped && !device_.table().shares_host_memory()) return;
   const Claim& holder = maps().claims[item.pointer_claim];
-  const bool either_is_new = holder.created || (item.claim != MapItem::unmapped && maps().claims[item.claim].created);
+  const bool either_is_new =
+      holder.created || (item.claim != MapItem::unmapped && maps().claims[item.claim].created);
   const bool is_forced = item.type.has(MapType::always) || device_.process().settings.always_attach;
   if (item.type.has(MapType::attach) && !either_is_new && !is_forced) return;
 
@@ -118,7 +120,8 @@ void Plan::gather_attachment(const MapItem& item) {
 
 void Plan::attach(Mapping& holder, HostAddress pointer, DeviceAddress value) {
   holder.has_attached_pointers = true;
-  if (device_.table().attachments().attach(pointer, value)) work_.patches.push_back({holder.translate(pointer), value});
+  if (device_.table().attachments().attach(pointer, value))
+    work_.patches.push_back({holder.translate(pointer), value});
 }
 
 void Plan::gather_copy(Direction direction, const MapItem& item, HostAddress begin, std::size_t bytes) {
@@ -132,12 +135,14 @@ void Plan::gather_copy(Direction direction, const MapItem& item, HostAddress beg
 
   const bool is_upload = direction == Direction::to_device;
   if (mapping.has_attached_pointers)
-    device_.table().attachments().for_each_in(begin, piece.bytes, [&](HostAddress pointer, DeviceAddress value) {
-      if (is_upload)
-        work_.patches.push_back({mapping.translate(pointer), value});
-      else
-        std::memcpy(static_cast<void*>(&work_.host_pointers.emplace_back(pointer, nullptr).second), pointer, sizeof(void*));
-    });
+    device_.table().attachments().for_each_in(
+        begin, piece.bytes, [&](HostAddress pointer, DeviceAddress value) {
+          if (is_upload)
+            work_.patches.push_back({mapping.translate(pointer), value});
+          else
+            std::memcpy(static_cast<void*>(&work_.host_pointers.emplace_back(pointer, nullptr).second),
+                        pointer, sizeof(void*));
+        });
   (is_upload ? work_.uploads : work_.downloads).push_back(piece);
 }
 
@@ -153,7 +158,8 @@ void Plan::gather_updates() {
 void Plan::gather_update(const StridedSection& section) {
   const MapItem& item = maps().items.at(section.item);
   if (item.claim == MapItem::unmapped) return;
-  section.for_each_run([&](HostAddress begin, std::size_t bytes) { gather_copy(section.direction, item, begin, bytes); });
+  section.for_each_run(
+      [&](HostAddress begin, std::size_t bytes) { gather_copy(section.direction, item, begin, bytes); });
 }
 
 void Plan::gather_always_from() {
@@ -166,15 +172,17 @@ void Plan::gather_always_from() {
 bool Plan::leave(mapping::Table::Release which) {
   if (!device_.table().leave(maps(), which)) return false;
   for (const std::uint32_t index : maps().by_address)
-    if (const MapItem& item = maps().items[index]; item.claim != MapItem::unmapped && maps().claims[item.claim].is_last &&
-                                                   item.type.has(MapType::from) && !item.type.has(MapType::always))
+    if (const MapItem& item = maps().items[index];
+        item.claim != MapItem::unmapped && maps().claims[item.claim].is_last &&
+        item.type.has(MapType::from) && !item.type.has(MapType::always))
       gather_copy(Direction::to_host, item, item.begin, item.bytes);
   return true;
 }
 
 void Plan::upload() {
   if (work_.uploads.empty() && work_.patches.empty()) return;
-  if (work_.uploads.size() + work_.patches.size() > 1) lane_->transfers().use_copy_kernel(device_.copy_kernel());
+  if (work_.uploads.size() + work_.patches.size() > 1)
+    lane_->transfers().use_copy_kernel(device_.copy_kernel());
   lane_->transfers().upload(work_.uploads, work_.patches);
 }
 
@@ -186,7 +194,8 @@ void Plan::download() {
 
 Status Plan::wait() {
   if (auto finished = lane_->transfers().finish(); !finished) return finished;
-  for (const auto& [pointer, value] : work_.host_pointers) std::memcpy(pointer, static_cast<const void*>(&value), sizeof value);
+  for (const auto& [pointer, value] : work_.host_pointers)
+    std::memcpy(pointer, static_cast<const void*>(&value), sizeof value);
   work_.host_pointers.clear();
   mapping::Table::publish(maps());
   if (events().is_on() || device_.info().checks_accesses)
@@ -225,7 +234,8 @@ void Plan::report_claims() const {
   for (const MapItem& item : work_.maps.items) {
     emit(&observe::Listener::argument, observe::ArgumentEvent{item.type.bits(), item.bytes, item.name});
     if (item.is_data() && item.claim == MapItem::unmapped)
-      emit(&observe::Listener::mapping, observe::MappingEvent{Action::absent, item.begin, {}, item.bytes, item.name});
+      emit(&observe::Listener::mapping,
+           observe::MappingEvent{Action::absent, item.begin, {}, item.bytes, item.name});
   }
   for (const Claim& claim : work_.maps.claims)
     if (claim.counts || claim.holds) report(claim.created ? Action::created : Action::found, *claim.mapping);
@@ -233,7 +243,8 @@ void Plan::report_claims() const {
 
 void Plan::report(Action action, const Mapping& mapping) const {
   emit(&observe::Listener::mapping,
-       observe::MappingEvent{action, mapping.begin, mapping.device, mapping.bytes, mapping.name, mapping.reference_count()});
+       observe::MappingEvent{action, mapping.begin, mapping.device, mapping.bytes, mapping.name,
+                             mapping.reference_count()});
 }
 
 }  // namespace slipway::constructs

@@ -39,7 +39,8 @@ class Plan {
   [[nodiscard]] Error explain(Error error) const;
 
   template <class Event>
-  void emit(void (observe::Listener::*call)(const observe::Construct&, const Event&), const Event& event) const {
+  void emit(void (observe::Listener::*call)(const observe::Construct&, const Event&),
+            const Event& event) const {
     events().emit(call, construct_, event);
   }
   [[nodiscard]] const observe::Events& events() const { return device_.process().events; }
@@ -51,8 +52,10 @@ class Plan {
  private:
   Status give_storage();
   void gather_attachment(const mapping::MapItem& item);
-  void gather_copy(observe::Direction direction, const mapping::MapItem& item, HostAddress begin, std::size_t bytes);
-  void report_copy(observe::Direction direction, const mapping::MapItem& item, const memory::Piece& piece) const;
+  void gather_copy(observe::Direction direction, const mapping::MapItem& item, HostAddress begin,
+                   std::size_t bytes);
+  void report_copy(observe::Direction direction, const mapping::MapItem& item,
+                   const memory::Piece& piece) const;
   void report_claims() const;
   void report(observe::MappingEvent::Action action, const mapping::Mapping& mapping) const;
 

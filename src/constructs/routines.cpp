@@ -46,7 +46,9 @@ Status copy_through_host(Location to, Location from, std::size_t bytes, const ob
 
 bool fits(const RectangleSide& side, std::span<const std::size_t> volume) {
   for (std::size_t axis = 0; axis < volume.size(); ++axis)
-    if (side.offsets[axis] > side.dimensions[axis] || volume[axis] > side.dimensions[axis] - side.offsets[axis]) return false;
+    if (side.offsets[axis] > side.dimensions[axis] ||
+        volume[axis] > side.dimensions[axis] - side.offsets[axis])
+      return false;
   return true;
 }
 
@@ -57,12 +59,14 @@ void for_each_block(const RectangleSide& to, const RectangleSide& from, std::spa
   std::vector<std::size_t> index(volume.size());
   const auto start_of = [&](const RectangleSide& side) {
     std::size_t element = 0;
-    for (std::size_t axis = 0; axis < volume.size(); ++axis) element = element * side.dimensions[axis] + side.offsets[axis] + index[axis];
+    for (std::size_t axis = 0; axis < volume.size(); ++axis)
+      element = element * side.dimensions[axis] + side.offsets[axis] + index[axis];
     return side.array.address + element * element_bytes;
   };
   for (std::size_t axis = 1; axis > 0;) {
     visit(start_of(to), start_of(from));
-    for (axis = volume.size() - inner; axis > 0 && ++index[axis - 1] == volume[axis - 1]; --axis) index[axis - 1] = 0;
+    for (axis = volume.size() - inner; axis > 0 && ++index[axis - 1] == volume[axis - 1]; --axis)
+      index[axis - 1] = 0;
   }
 }
 
@@ -91,7 +95,8 @@ Status copy_memory(Location to, Location from, std::size_t bytes, const observe:
 
 Status copy_rectangle(const RectangleSide& to, const RectangleSide& from, std::span<const std::size_t> volume,
                       std::size_t element_bytes, const observe::Construct& routine) {
-  if (!fits(to, volume) || !fits(from, volume)) return Error{Errc::bad_argument, "the volume does not fit inside an array"};
+  if (!fits(to, volume) || !fits(from, volume))
+    return Error{Errc::bad_argument, "the volume does not fit inside an array"};
   if (element_bytes == 0 || std::ranges::count(volume, 0) > 0) return {};
   const std::size_t row_bytes = volume.back() * element_bytes;
 
@@ -99,7 +104,8 @@ Status copy_rectangle(const RectangleSide& to, const RectangleSide& from, std::s
   if (device == nullptr || volume.size() == 1 || needs_host_stop(to.array, from.array)) {
     Status status;
     for_each_block(to, from, volume, element_bytes, 1, [&](std::byte* to_row, std::byte* from_row) {
-      if (status) status = copy_memory({to.array.device, to_row}, {from.array.device, from_row}, row_bytes, routine);
+      if (status)
+        status = copy_memory({to.array.device, to_row}, {from.array.device, from_row}, row_bytes, routine);
     });
     return status;
   }
@@ -112,8 +118,8 @@ Status copy_rectangle(const RectangleSide& to, const RectangleSide& from, std::s
   };
   return on_lane(*device, routine, [&](Plan& plan) {
     for_each_block(to, from, volume, element_bytes, inner, [&](std::byte* to_box, std::byte* from_box) {
-      plan.emit(&observe::Listener::copy,
-                observe::CopyEvent{direction_of(to.array, from.array), to_box, from_box, row_bytes * rows * planes});
+      plan.emit(&observe::Listener::copy, observe::CopyEvent{direction_of(to.array, from.array), to_box,
+                                                             from_box, row_bytes * rows * planes});
       plan.lane().queue().copy_box({side_at(to, to_box), side_at(from, from_box), row_bytes, rows, planes});
     });
   });
@@ -124,14 +130,17 @@ Status fill_memory(Location start, std::uint8_t value, std::size_t bytes, const 
     std::memset(start.address, value, bytes);
     return {};
   }
-  return on_lane(*start.device, routine,
-                 [&](Plan& plan) { plan.lane().queue().fill(as_device_address(start.address), value, bytes); });
+  return on_lane(*start.device, routine, [&](Plan& plan) {
+    plan.lane().queue().fill(as_device_address(start.address), value, bytes);
+  });
 }
 
 Status associate(Device& device, const void* host, DeviceAddress address, std::size_t bytes) {
   device.mark_used();
-  const auto existing = device.table().add_permanent(as_host_address(host), bytes, address, mapping::Lifetime::associated, nullptr);
-  if (!existing || (existing->begin == host && existing->lifetime == mapping::Lifetime::associated && existing->device == address))
+  const auto existing = device.table().add_permanent(as_host_address(host), bytes, address,
+                                                     mapping::Lifetime::associated, nullptr);
+  if (!existing || (existing->begin == host && existing->lifetime == mapping::Lifetime::associated &&
+                    existing->device == address))
     return {};
   return Error{Errc::bad_mapping, "the host range is already mapped to other device memory"};
 }

@@ -15,10 +15,14 @@ using Release = mapping::Table::Release;
 
 constexpr std::size_t largest_private_scratch = 1 * mib;
 
-bool is_private(const MapItem& item) { return item.type.has(MapType::firstprivate) && !item.type.has(MapType::literal); }
+bool is_private(const MapItem& item) {
+  return item.type.has(MapType::firstprivate) && !item.type.has(MapType::literal);
+}
 
 // A private pointer or descriptor whose target is mapped lies at `base`; any other private item at `begin`.
-HostAddress private_source(const MapItem& item) { return item.type.has(MapType::attach) ? item.base : item.begin; }
+HostAddress private_source(const MapItem& item) {
+  return item.type.has(MapType::attach) ? item.base : item.begin;
+}
 
 }  // namespace
 
@@ -45,7 +49,8 @@ Status TargetRegion::start(const LaunchRequest& request) {
   plan_.gather_always_from();
 
   Workspace& work = plan_.work();
-  if (work.downloads.empty() || !work.inline_results.empty()) lane.launcher().ask_for_signal(kernel_, !work.inline_results.empty(), *launch);
+  if (work.downloads.empty() || !work.inline_results.empty())
+    lane.launcher().ask_for_signal(kernel_, !work.inline_results.empty(), *launch);
   collect_parameters(request, launch->word);
   report_launch(request, launch->grid);
   lane.queue().launch(*kernel_.code, launch->grid, work.parameters);
@@ -69,28 +74,33 @@ Error TargetRegion::explain(Error error) {
   const bool is_bad_access = is_fault && !plan_.device().services().has_fault_report();
   error = plan_.explain(std::move(error));
   if (error.code != Errc::bad_mapping) error.cause += fmt::format("\n  kernel: {}", kernel_.symbol.name);
-  if (is_bad_access && !plan_.device().table().shares_host_memory()) error.cause += describe_unmapped_pointers(plan_.maps());
+  if (is_bad_access && !plan_.device().table().shares_host_memory())
+    error.cause += describe_unmapped_pointers(plan_.maps());
   if (is_bad_access && !plan_.device().info().checks_accesses && kernel_.facts.traits.may_recurse != 0)
     error.remedy += "; the kernel may recurse, so if its stack overflowed, raise LIBOMPTARGET_STACK_SIZE";
   return error;
 }
 
-// A reduction's scalars need no mapping and no copies, unless they are on the device already or something else in the
-// construct refers to them.
+// A reduction's scalars need no mapping and no copies, unless they are on the device already or something
+// else in the construct refers to them.
 void TargetRegion::pass_results_by_value() {
   const protocol::KernelTraits& traits = kernel_.facts.traits;
-  if (traits.inline_results == 0 || traits.completion != protocol::Completion::by_winner || !plan_.lane().launcher().has_mailbox()) return;
+  if (traits.inline_results == 0 || traits.completion != protocol::Completion::by_winner ||
+      !plan_.lane().launcher().has_mailbox())
+    return;
   std::vector<MapItem>& items = plan_.maps().items;
   absl::InlinedVector<MapItem*, protocol::Mailbox::most_results> results;
   std::uint64_t wanted = traits.inline_results;
   for (MapItem& item : items) {
     if (!item.type.has(MapType::parameter) || (std::exchange(wanted, wanted >> 1) & 1) == 0) continue;
     const auto overlaps = [&](const MapItem& other) {
-      return &other != &item && other.is_data() && other.begin < item.begin + item.bytes && item.begin < other.begin + std::max<std::size_t>(other.bytes, 1);
+      return &other != &item && other.is_data() && other.begin < item.begin + item.bytes &&
+             item.begin < other.begin + std::max<std::size_t>(other.bytes, 1);
     };
-    const bool is_plain = (item.type.bits() & ~(MapType::implicit | MapType::always)) == (MapType::parameter | MapType::to | MapType::from);
-    if (!is_plain || item.base != item.begin || item.bytes > sizeof(std::uint64_t) || std::ranges::any_of(items, overlaps) ||
-        plan_.device().table().locate(item.begin))
+    const bool is_plain = (item.type.bits() & ~(MapType::implicit | MapType::always)) ==
+                          (MapType::parameter | MapType::to | MapType::from);
+    if (!is_plain || item.base != item.begin || item.bytes > sizeof(std::uint64_t) ||
+        std::ranges::any_of(items, overlaps) || plan_.device().table().locate(item.begin))
       return;
     results.push_back(&item);
   }
@@ -108,7 +118,9 @@ Status TargetRegion::copy_private_items() {
   if (std::ranges::none_of(items, is_private)) return {};
 
   // Small copies share the lane's scratch. Until it is reserved, their addresses are offsets.
-  const auto shares_scratch = [&](const MapItem& item) { return plan_.device().pool().is_on() && item.bytes <= largest_private_scratch; };
+  const auto shares_scratch = [&](const MapItem& item) {
+    return plan_.device().pool().is_on() && item.bytes <= largest_private_scratch;
+  };
   work.private_copies.resize(items.size());
   std::size_t scratch_bytes = 0;
   for (std::size_t index = 0; index < items.size(); ++index) {
@@ -131,11 +143,12 @@ Status TargetRegion::copy_private_items() {
     if (!is_private(item)) continue;
     DeviceAddress& copy = work.private_copies[index];
     if (shares_scratch(item)) copy = *scratch + bits(copy);
-    if (item.type.has(MapType::attach)) work.patches.push_back({copy, plan_.translate(item, item.section_base())});
+    if (item.type.has(MapType::attach))
+      work.patches.push_back({copy, plan_.translate(item, item.section_base())});
     if (!item.type.has(MapType::to | MapType::attach) || item.bytes == 0) continue;
     work.uploads.push_back({private_source(item), copy, item.bytes, shares_scratch(item) ? *scratch : copy});
-    plan_.emit(&observe::Listener::copy,
-               observe::CopyEvent{observe::Direction::to_device, as_pointer(copy), private_source(item), item.bytes, item.name});
+    plan_.emit(&observe::Listener::copy, observe::CopyEvent{observe::Direction::to_device, as_pointer(copy),
+                                                            private_source(item), item.bytes, item.name});
   }
   return {};
 }
@@ -154,13 +167,15 @@ Result<DeviceAddress> TargetRegion::reserve_private_scratch(std::size_t bytes) {
 void TargetRegion::patch_captures() {
   Workspace& work = plan_.work();
   for (const MapItem& capture : work.maps.items) {
-    if (!capture.type.has(MapType::literal) || !capture.has_pointer() || capture.claim == MapItem::unmapped) continue;
+    if (!capture.type.has(MapType::literal) || !capture.has_pointer() || capture.claim == MapItem::unmapped)
+      continue;
     const DeviceAddress value = plan_.translate(capture, capture.begin);
     const auto lambda = std::ranges::find_if(work.maps.items, [&](const MapItem& item) {
       return is_private(item) && capture.base >= item.begin && capture.base < item.begin + item.bytes;
     });
     if (lambda != work.maps.items.end())
-      work.patches.push_back({work.private_copies[lambda - work.maps.items.begin()] + (capture.base - lambda->begin), value});
+      work.patches.push_back(
+          {work.private_copies[lambda - work.maps.items.begin()] + (capture.base - lambda->begin), value});
     else if (capture.pointer_claim != MapItem::unmapped)
       plan_.attach(*work.maps.claims[capture.pointer_claim].mapping, capture.base, value);
   }

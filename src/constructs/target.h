@@ -20,7 +20,9 @@ class TargetRegion {
 
   Status start(const LaunchRequest& request);
   // Whether finish() has little or no waiting left to do.
-  [[nodiscard]] bool kernel_has_ended() { return plan_.lane().launcher().has_been_signalled() || plan_.lane().queue().is_idle(); }
+  [[nodiscard]] bool kernel_has_ended() {
+    return plan_.lane().launcher().has_been_signalled() || plan_.lane().queue().is_idle();
+  }
   Status finish();
   [[nodiscard]] Error explain(Error error);
 

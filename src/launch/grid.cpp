@@ -24,7 +24,9 @@ constexpr std::size_t default_reduction_scratch_bytes = 64 * mib;
 constexpr std::uint64_t waves = 8;
 
 bool is_generic(const KernelFacts& kernel) { return kernel.environment.mode == ExecutionMode::generic; }
-bool shares_loop_among_threads(const KernelFacts& kernel) { return kernel.environment.mode == ExecutionMode::spmd; }
+bool shares_loop_among_threads(const KernelFacts& kernel) {
+  return kernel.environment.mode == ExecutionMode::spmd;
+}
 bool reduces(const KernelFacts& kernel) { return kernel.environment.reduction_record_bytes > 0; }
 
 // A generic kernel's main thread has a warp to itself, beyond the threads that the program sees.
@@ -40,19 +42,23 @@ std::uint32_t block_threads(const KernelFacts& kernel, std::uint32_t workers) {
 std::uint32_t default_workers(const KernelFacts& kernel) {
   if (kernel.traits.has_parallel_region == 0 && kernel.traits.threads_are_teams == 0) return 1;
   std::uint32_t wanted = shares_loop_among_threads(kernel) ? loop_team_threads : nested_team_threads;
-  if (kernel.environment.max_threads > 0) wanted = std::min<std::uint32_t>(wanted, kernel.environment.max_threads);
+  if (kernel.environment.max_threads > 0)
+    wanted = std::min<std::uint32_t>(wanted, kernel.environment.max_threads);
   return std::max(std::min(wanted, most_workers(kernel)), 1U);
 }
 
-std::uint32_t choose_workers(const KernelFacts& kernel, const GridRequest& request, const GridLimits& limits) {
+std::uint32_t choose_workers(const KernelFacts& kernel, const GridRequest& request,
+                             const GridLimits& limits) {
   const bool states_teams = request.teams[0] > 0 || request.default_teams > 0;
   const std::uint32_t stated = request.threads[0] > 0 ? request.threads[0] : request.default_thread_limit;
   if (kernel.traits.threads_are_teams != 0 && states_teams) return 1;
-  if (kernel.traits.threads_are_teams == 0 && stated > 0) return std::max(std::min(stated, most_workers(kernel)), 1U);
+  if (kernel.traits.threads_are_teams == 0 && stated > 0)
+    return std::max(std::min(stated, most_workers(kernel)), 1U);
   std::uint32_t workers = default_workers(kernel);
   // A short loop may have a heavy body, so spread it over the multiprocessors.
   if (shares_loop_among_threads(kernel) && request.trip_count > 0 && !states_teams)
-    while (workers >= 2 * (reduces(kernel) ? nested_team_threads : kernel.info.lanes) && request.trip_count < std::uint64_t{workers} * limits.multiprocessors)
+    while (workers >= 2 * (reduces(kernel) ? nested_team_threads : kernel.info.lanes) &&
+           request.trip_count < std::uint64_t{workers} * limits.multiprocessors)
       workers /= 2;
   return workers;
 }
@@ -66,20 +72,24 @@ std::uint32_t choose_teams(const KernelFacts& kernel, const GridRequest& request
   if (request.teams[0] > 0) return std::min(request.teams[0], most_teams);
   if (request.default_teams > 0) return request.default_teams;
 
-  const std::uint64_t resident = std::clamp(kernel.resident_threads / round_up(block_threads(kernel, workers), kernel.info.lanes),
-                                            1U, kernel.resident_small_teams);
+  const std::uint64_t resident =
+      std::clamp(kernel.resident_threads / round_up(block_threads(kernel, workers), kernel.info.lanes), 1U,
+                 kernel.resident_small_teams);
   std::uint64_t teams = resident;
   if (request.trip_count > 0 && shares_loop_among_threads(kernel)) {
     const std::uint64_t most = divide_up(request.trip_count, workers);
-    teams = std::max(std::min(most, resident), reduces(kernel) ? 1 : divide_up(most, kernel.traits.iterations_per_thread));
+    teams = std::max(std::min(most, resident),
+                     reduces(kernel) ? 1 : divide_up(most, kernel.traits.iterations_per_thread));
   } else if (request.trip_count > 0) {
     teams = std::min(request.trip_count, reduces(kernel) ? resident : waves * resident);
   }
 
-  if (reduces(kernel)) teams = std::min(teams, default_reduction_scratch_bytes / kernel.environment.reduction_record_bytes);
+  if (reduces(kernel))
+    teams = std::min(teams, default_reduction_scratch_bytes / kernel.environment.reduction_record_bytes);
   // Heap blocks are rounded up to as much as twice their size.
   if (const std::uint64_t local_bytes = 2 * shared_local_bytes_per_team(kernel, workers);
-      kernel.traits.shared_local_bytes != KernelTraits::unknown_bytes && local_bytes * std::min(teams, resident) > limits.heap_bytes)
+      kernel.traits.shared_local_bytes != KernelTraits::unknown_bytes &&
+      local_bytes * std::min(teams, resident) > limits.heap_bytes)
     teams = limits.heap_bytes / local_bytes;
   // The device runtime numbers such teams in 32 bits.
   if (kernel.traits.threads_are_teams != 0) teams = std::min<std::uint64_t>(teams, most_teams / workers);
@@ -98,21 +108,24 @@ Status add_shared_memory(const KernelFacts& kernel, std::size_t user_bytes, cons
   constexpr std::size_t unit = protocol::LaunchWord::stack_unit;
   const std::uint32_t threads = choice.grid.threads[0] * choice.grid.threads[1] * choice.grid.threads[2];
   const std::size_t slot_bytes = protocol::slot_area_bytes(kernel.traits.slots_in_memory, threads);
-  const std::size_t taken = round_up(kernel.info.static_shared_bytes, protocol::shared_alignment) + slot_bytes;
+  const std::size_t taken =
+      round_up(kernel.info.static_shared_bytes, protocol::shared_alignment) + slot_bytes;
   const std::size_t available = limits.shared_bytes_per_team - std::min(taken, limits.shared_bytes_per_team);
   if (user_bytes > available)
     return Error{Errc::out_of_memory,
-                 fmt::format("it asks for {} bytes of dynamic shared memory, and {} are available", user_bytes, available),
+                 fmt::format("it asks for {} bytes of dynamic shared memory, and {} are available",
+                             user_bytes, available),
                  "lower the ompx_dyn_cgroup_mem clause or LIBOMPTARGET_SHARED_MEMORY_SIZE"};
   user_bytes = round_up(user_bytes, protocol::shared_alignment);
 
   const std::size_t stack_room = (available - user_bytes) / unit * unit;
   const std::size_t wanted = round_up(wanted_shared_stack(kernel, limits, workers), unit);
   if (limits.shared_stack_bytes && wanted > stack_room)
-    return Error{Errc::bad_setting,
-                 fmt::format("SLIPWAY_SHARED_STACK_SIZE asks for {} bytes of shared memory, and {} are available",
-                             *limits.shared_stack_bytes, stack_room),
-                 "lower it, or unset it"};
+    return Error{
+        Errc::bad_setting,
+        fmt::format("SLIPWAY_SHARED_STACK_SIZE asks for {} bytes of shared memory, and {} are available",
+                    *limits.shared_stack_bytes, stack_room),
+        "lower it, or unset it"};
   choice.shared_stack_bytes = std::min(wanted, stack_room);
   choice.grid.dynamic_shared_bytes = user_bytes + choice.shared_stack_bytes + slot_bytes;
   return {};
@@ -122,7 +135,8 @@ Status check_bare_grid(const KernelFacts& kernel, const backend::Grid& grid) {
   const std::uint64_t threads = std::uint64_t{grid.threads[0]} * grid.threads[1] * grid.threads[2];
   if (threads <= kernel.info.max_threads) return {};
   return Error{Errc::bad_argument,
-               fmt::format("it asks for {} threads in a team, and this kernel can have {}", threads, kernel.info.max_threads),
+               fmt::format("it asks for {} threads in a team, and this kernel can have {}", threads,
+                           kernel.info.max_threads),
                "lower the thread_limit clause"};
 }
 
@@ -135,11 +149,13 @@ void measure_residency(const backend::Kernel& kernel, const GridLimits& limits, 
     return kernel.resident_teams(choice.grid.threads[0], choice.grid.dynamic_shared_bytes);
   };
   const std::uint32_t workers = default_workers(facts);
-  facts.resident_threads = resident_teams(workers) * round_up(block_threads(facts, workers), facts.info.lanes);
+  facts.resident_threads =
+      resident_teams(workers) * round_up(block_threads(facts, workers), facts.info.lanes);
   facts.resident_small_teams = resident_teams(1);
 }
 
-Result<GridChoice> choose_grid(const KernelFacts& kernel, const GridRequest& request, const GridLimits& limits) {
+Result<GridChoice> choose_grid(const KernelFacts& kernel, const GridRequest& request,
+                               const GridLimits& limits) {
   GridChoice choice;
   choice.grid.may_print = kernel.traits.completion == protocol::Completion::unsignalled;
   std::uint32_t workers = 1;
@@ -157,8 +173,9 @@ Result<GridChoice> choose_grid(const KernelFacts& kernel, const GridRequest& req
   if (auto added = add_shared_memory(kernel, request.dynamic_shared_bytes, limits, workers, choice); !added)
     return added.error();
   // A generic kernel's workers may have shared locals too, so only an SPMD kernel is sure to fit its stack.
-  const bool fits_stack = kernel.traits.shared_local_bytes == 0 ||
-                          (!is_generic(kernel) && shared_local_bytes_per_team(kernel, workers) <= choice.shared_stack_bytes);
+  const bool fits_stack =
+      kernel.traits.shared_local_bytes == 0 ||
+      (!is_generic(kernel) && shared_local_bytes_per_team(kernel, workers) <= choice.shared_stack_bytes);
   choice.needs_heap = kernel.traits.may_allocate != 0 || !fits_stack;
   return choice;
 }

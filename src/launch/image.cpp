@@ -35,7 +35,8 @@ Status Image::read(const std::string& name, T& value, backend::Queue& queue) {
 
 Status Image::load(backend::Queue& queue, const Surroundings& surroundings) {
   const backend::DeviceInfo& info = services_.device().info();
-  limits_ = {info.multiprocessors, info.shared_bytes_per_team, services_.heap_bytes(), services_.settings().shared_stack_bytes};
+  limits_ = {info.multiprocessors, info.shared_bytes_per_team, services_.heap_bytes(),
+             services_.settings().shared_stack_bytes};
   auto module = services_.device().load(bytes_);
   if (!module) return module.error();
   module_ = std::move(*module);
@@ -55,12 +56,15 @@ Status Image::load(backend::Queue& queue, const Surroundings& surroundings) {
 
 Status Image::check_version(backend::Queue& queue) {
   std::uint32_t version = 0;
-  if (auto got = read(protocol::version_symbol, version, queue); !got || version == protocol::version) return got;
-  return Error{Errc::bad_image,
-               version == 0 ? "the program's device code was not linked with Slipway's device runtime"
-                            : fmt::format("the program's device runtime speaks protocol {}, and this library speaks {}",
-                                          version, protocol::version),
-               "relink the program with this Slipway's slipway-cc, slipway-c++ or slipway-fortran"};
+  if (auto got = read(protocol::version_symbol, version, queue); !got || version == protocol::version)
+    return got;
+  return Error{
+      Errc::bad_image,
+      version == 0
+          ? "the program's device code was not linked with Slipway's device runtime"
+          : fmt::format("the program's device runtime speaks protocol {}, and this library speaks {}",
+                        version, protocol::version),
+      "relink the program with this Slipway's slipway-cc, slipway-c++ or slipway-fortran"};
 }
 
 Status Image::find_counterparts(backend::Queue& queue, const Surroundings& surroundings) {
@@ -75,7 +79,8 @@ Status Image::find_counterparts(backend::Queue& queue, const Surroundings& surro
       status = read(symbol.name, device, queue);
     else if (global->bytes != symbol.bytes)
       status = Error{Errc::bad_image,
-                     fmt::format("the variable {} has {} bytes on the host and {} on the device", symbol.name, symbol.bytes, global->bytes),
+                     fmt::format("the variable {} has {} bytes on the host and {} on the device", symbol.name,
+                                 symbol.bytes, global->bytes),
                      "give it the same type in both compilations"};
     else if (symbol.kind == Symbol::Kind::reference && surroundings.shares_host_memory)
       status = write(device, symbol.referent, queue);
@@ -88,13 +93,16 @@ Status Image::find_counterparts(backend::Queue& queue, const Surroundings& surro
 Status Image::write_environment(backend::Queue& queue, const Surroundings& surroundings) {
   std::vector<protocol::IndirectFunction> functions;
   for (const auto& [symbol, device] : counterparts_)
-    if (symbol.kind == Symbol::Kind::indirect_function) functions.push_back({bits(symbol.host), bits(device)});
+    if (symbol.kind == Symbol::Kind::indirect_function)
+      functions.push_back({bits(symbol.host), bits(device)});
   std::ranges::sort(functions, {}, &protocol::IndirectFunction::host);
   if (!functions.empty()) {
     auto table = services_.pool().allocate(std::span(functions).size_bytes());
     if (!table) return table.error();
     indirect_functions_ = std::move(*table);
-    if (auto written = write(indirect_functions_.address(), std::span<const protocol::IndirectFunction>(functions), queue); !written)
+    if (auto written = write(indirect_functions_.address(),
+                             std::span<const protocol::IndirectFunction>(functions), queue);
+        !written)
       return written;
   }
 
@@ -118,8 +126,11 @@ Status Image::run(backend::LifetimeStep step, backend::Queue& queue) {
   if (!kernel) return kernel.error();
   if (*kernel == nullptr) return {};
   if (auto provided = provide_heap(queue); !provided) return provided;
-  if (auto prepared = services_.prepare_for_recursion((*kernel)->info().frame_bytes); !prepared) return prepared;
-  queue.launch(**kernel, {.dynamic_shared_bytes = protocol::slot_area_bytes(protocol::slot_count, 1), .may_print = true}, {});
+  if (auto prepared = services_.prepare_for_recursion((*kernel)->info().frame_bytes); !prepared)
+    return prepared;
+  queue.launch(
+      **kernel,
+      {.dynamic_shared_bytes = protocol::slot_area_bytes(protocol::slot_count, 1), .may_print = true}, {});
   return queue.wait();
 }
 
@@ -128,7 +139,8 @@ Status Image::describe(Kernel& kernel, backend::Queue& queue) {
   auto code = module_->kernel(name);
   if (!code)
     return Error{code.error().code, code.error().cause,
-                 "if the region is in a template that takes a lambda, Clang may have named it differently for host and device; give "
+                 "if the region is in a template that takes a lambda, Clang may have named it differently "
+                 "for host and device; give "
                  "the lambda a function of its own"};
   kernel.code = std::move(*code);
   KernelFacts& facts = kernel.facts;
@@ -137,14 +149,17 @@ Status Image::describe(Kernel& kernel, backend::Queue& queue) {
 
   if (const std::size_t most = services_.device().info().max_stack_bytes; facts.info.frame_bytes > most)
     return Error{Errc::out_of_memory,
-                 fmt::format("each thread needs {} of stack, and the device allows {}", format_size(facts.info.frame_bytes), format_size(most)),
+                 fmt::format("each thread needs {} of stack, and the device allows {}",
+                             format_size(facts.info.frame_bytes), format_size(most)),
                  "map large arrays instead of making them private or firstprivate"};
 
   // A kernel with no environment is bare.
   if (auto got = read(name + protocol::kernel_environment_suffix, facts.environment, queue); !got) return got;
   if (facts.environment.mode > protocol::ExecutionMode::converted)
-    return Error{Errc::unsupported, "the kernel was built to run one loop iteration on each thread, with no loop",
-                 "rebuild without -fopenmp-assume-teams-oversubscription and -fopenmp-assume-threads-oversubscription"};
+    return Error{Errc::unsupported,
+                 "the kernel was built to run one loop iteration on each thread, with no loop",
+                 "rebuild without -fopenmp-assume-teams-oversubscription and "
+                 "-fopenmp-assume-threads-oversubscription"};
   if (auto got = read(name + protocol::kernel_traits_suffix, facts.traits, queue); !got) return got;
   measure_residency(*kernel.code, limits_, facts);
   return {};

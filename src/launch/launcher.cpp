@@ -12,20 +12,25 @@ Result<Launcher::Prepared> Launcher::prepare(const Kernel& kernel, const GridReq
   if (choice->needs_heap)
     if (auto provided = kernel.image.provide_heap(queue_); !provided) return provided.error();
   if (const std::size_t record_bytes = kernel.facts.environment.reduction_record_bytes; record_bytes > 0)
-    if (auto reserved = reserve_scratch(choice->grid.teams[0], record_bytes); !reserved) return reserved.error();
-  return Prepared{choice->grid, {bits(scratch_.address() + counter_bytes_), kernel.facts.traits.slots_in_memory, choice->shared_stack_bytes}};
+    if (auto reserved = reserve_scratch(choice->grid.teams[0], record_bytes); !reserved)
+      return reserved.error();
+  return Prepared{choice->grid,
+                  {bits(scratch_.address() + counter_bytes_), kernel.facts.traits.slots_in_memory,
+                   choice->shared_stack_bytes}};
 }
 
 void Launcher::ask_for_signal(const Kernel& kernel, bool has_inline_results, Prepared& launch) {
   using protocol::Completion;
   const KernelFacts& facts = kernel.facts;
   const bool is_generic = facts.environment.mode == protocol::ExecutionMode::generic;
-  const std::uint64_t flags = facts.traits.completion == Completion::by_winner
-                                  ? 1
-                                  : std::uint64_t{launch.grid.teams[0]} * (is_generic ? 1 : divide_up(launch.grid.threads[0], facts.info.lanes));
+  const std::uint64_t flags =
+      facts.traits.completion == Completion::by_winner
+          ? 1
+          : std::uint64_t{launch.grid.teams[0]} *
+                (is_generic ? 1 : divide_up(launch.grid.threads[0], facts.info.lanes));
   // Each flag costs a write across the bus, so beyond a few the wait of the driver is faster.
-  if (!has_mailbox() || facts.traits.completion == Completion::unsignalled || facts.environment.mode == protocol::ExecutionMode::bare ||
-      flags > protocol::Mailbox::most_flags)
+  if (!has_mailbox() || facts.traits.completion == Completion::unsignalled ||
+      facts.environment.mode == protocol::ExecutionMode::bare || flags > protocol::Mailbox::most_flags)
     return;
   flags_expected_ = flags;
   std::fill_n(&mailbox().flags[0], flags, 0);
@@ -33,7 +38,8 @@ void Launcher::ask_for_signal(const Kernel& kernel, bool has_inline_results, Pre
 }
 
 bool Launcher::has_been_signalled() const {
-  return flags_expected_ > 0 && std::ranges::all_of(std::span(mailbox().flags).first(flags_expected_), [](std::uint32_t& flag) {
+  return flags_expected_ > 0 &&
+         std::ranges::all_of(std::span(mailbox().flags).first(flags_expected_), [](std::uint32_t& flag) {
            return std::atomic_ref(flag).load(std::memory_order_acquire) != 0;
          });
 }
@@ -52,7 +58,8 @@ void Launcher::await_signal(bool kernel_is_last) {
 
 Status Launcher::reserve_scratch(std::uint64_t teams, std::size_t record_bytes) {
   constexpr std::size_t alignment = 256;
-  const std::size_t counters = std::max(round_up(protocol::reduction_counter_bytes(teams), alignment), counter_bytes_);
+  const std::size_t counters =
+      std::max(round_up(protocol::reduction_counter_bytes(teams), alignment), counter_bytes_);
   const std::size_t records = std::max(teams * record_bytes, scratch_.bytes() - counter_bytes_);
   if (counters + records == scratch_.bytes()) return {};
 
@@ -60,7 +67,8 @@ Status Launcher::reserve_scratch(std::uint64_t teams, std::size_t record_bytes) 
   release_scratch();
   auto larger = services_.pool().allocate(counters + records);
   if (!larger)
-    return Error{larger.error().code, "there is no room for the reduction's partial results: " + larger.error().cause,
+    return Error{larger.error().code,
+                 "there is no room for the reduction's partial results: " + larger.error().cause,
                  "run fewer teams"};
   scratch_ = std::move(*larger);
   counter_bytes_ = counters;

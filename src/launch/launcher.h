@@ -8,7 +8,9 @@ namespace slipway::launch {
 class Launcher {
  public:
   Launcher(Services& services, backend::Queue& queue, unsigned number)
-      : services_(services), queue_(queue), mailbox_number_(number + 1 < protocol::Mailbox::count ? number + 1 : 0) {}
+      : services_(services),
+        queue_(queue),
+        mailbox_number_(number + 1 < protocol::Mailbox::count ? number + 1 : 0) {}
 
   struct Prepared {
     backend::Grid grid;
@@ -21,7 +23,8 @@ class Launcher {
   // Asks the kernel to signal its end, if it can and its grid is small enough.
   void ask_for_signal(const Kernel& kernel, bool has_inline_results, Prepared& launch);
   [[nodiscard]] bool has_been_signalled() const;
-  // Spins for a short while. If the signal comes, and the kernel was the queue's last work, the queue need not wait.
+  // Spins for a short while. If the signal comes, and the kernel was the queue's last work, the queue need
+  // not wait.
   void await_signal(bool kernel_is_last);
 
   // Only while the queue is idle.

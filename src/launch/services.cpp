@@ -8,7 +8,8 @@ namespace slipway::launch {
 namespace {
 
 constexpr std::size_t recursion_stack_bytes = 4 * kib;
-// The default heap is this share of the card: enough for a 1 MB shared local in every resident team of an H100.
+// The default heap is this share of the card: enough for a 1 MB shared local in every resident team of an
+// H100.
 constexpr std::size_t heap_share = 32;
 
 template <std::size_t Size>
@@ -22,18 +23,21 @@ Status Services::start() {
   const backend::DeviceInfo& info = device_.info();
   if (!info.is_gpu) return {};
   if (settings_.stack_bytes > info.max_stack_bytes)
-    return Error{Errc::bad_setting,
-                 fmt::format("LIBOMPTARGET_STACK_SIZE asks for {} of stack for each thread, and the {} allows {}",
-                             format_size(*settings_.stack_bytes), info.name, format_size(info.max_stack_bytes)),
-                 "lower it"};
+    return Error{
+        Errc::bad_setting,
+        fmt::format("LIBOMPTARGET_STACK_SIZE asks for {} of stack for each thread, and the {} allows {}",
+                    format_size(*settings_.stack_bytes), info.name, format_size(info.max_stack_bytes)),
+        "lower it"};
   if (settings_.heap_bytes >= info.memory_bytes)
     return Error{Errc::bad_setting,
                  fmt::format("LIBOMPTARGET_HEAP_SIZE asks for {}, and the {} has {} in all",
                              format_size(*settings_.heap_bytes), info.name, format_size(info.memory_bytes)),
                  "lower it"};
-  heap_bytes_ = round_up(settings_.heap_bytes.value_or(info.memory_bytes / heap_share), protocol::heap_page_bytes);
+  heap_bytes_ =
+      round_up(settings_.heap_bytes.value_or(info.memory_bytes / heap_share), protocol::heap_page_bytes);
   events_.emit(&observe::Listener::note, number_,
-               fmt::format("heap size is {} bytes (LIBOMPTARGET_HEAP_SIZE), allocated if a kernel needs it", heap_bytes_));
+               fmt::format("heap size is {} bytes (LIBOMPTARGET_HEAP_SIZE), allocated if a kernel needs it",
+                           heap_bytes_));
   if (auto reserved = reserve_stack(settings_.stack_bytes.value_or(0)); !reserved) return reserved;
 
   auto report = pinned_.allocate(sizeof(protocol::FaultReport));
@@ -48,16 +52,19 @@ Status Services::start() {
 Status Services::reserve_stack(std::size_t bytes) {
   const auto in_force = device_.reserve_stack(bytes);
   if (!in_force)
-    return Error{Errc::bad_setting, in_force.error().cause,
-                 "the GPU reserves a stack for every thread that it can hold; set a smaller LIBOMPTARGET_STACK_SIZE"};
+    return Error{
+        Errc::bad_setting, in_force.error().cause,
+        "the GPU reserves a stack for every thread that it can hold; set a smaller LIBOMPTARGET_STACK_SIZE"};
   stack_bytes_ = *in_force;
-  events_.emit(&observe::Listener::note, number_, fmt::format("stack size is {} bytes (LIBOMPTARGET_STACK_SIZE)", *in_force));
+  events_.emit(&observe::Listener::note, number_,
+               fmt::format("stack size is {} bytes (LIBOMPTARGET_STACK_SIZE)", *in_force));
   return {};
 }
 
 Status Services::prepare_for_recursion(std::size_t frame_bytes) {
   const std::scoped_lock lock(mutex_);
-  const std::size_t wanted = std::min(recursion_stack_bytes + frame_bytes / kib * kib, device_.info().max_stack_bytes);
+  const std::size_t wanted =
+      std::min(recursion_stack_bytes + frame_bytes / kib * kib, device_.info().max_stack_bytes);
   return settings_.stack_bytes || wanted <= stack_bytes_ ? Status{} : reserve_stack(wanted);
 }
 
@@ -80,8 +87,8 @@ Result<protocol::Heap> Services::heap(backend::Queue& queue) {
   if (auto cleared = queue.wait(); !cleared) return cleared.error();
 
   heap_memory_ = std::move(*memory);
-  heap_ = {as_pointer<protocol::PageHeader>(heap_memory_.address()), as_pointer<char>(heap_memory_.address() + header_bytes),
-           static_cast<std::uint32_t>(pages)};
+  heap_ = {as_pointer<protocol::PageHeader>(heap_memory_.address()),
+           as_pointer<char>(heap_memory_.address() + header_bytes), static_cast<std::uint32_t>(pages)};
   events_.emit(&observe::Listener::note, number_,
                fmt::format("allocated a heap of {} bytes", pages * protocol::heap_page_bytes));
   return heap_;
@@ -93,7 +100,8 @@ Error Services::explain(Error fault) const {
   const protocol::FaultReport& report = *fault_report();
   const std::string_view text = text_of(report.text);
   const auto with = [&](const std::string& cause, std::string remedy = {}) {
-    return Error{Errc::kernel_fault, fmt::format("team {}, thread {}: {}", report.team, report.thread, cause), std::move(remedy)};
+    return Error{Errc::kernel_fault, fmt::format("team {}, thread {}: {}", report.team, report.thread, cause),
+                 std::move(remedy)};
   };
   switch (report.kind) {
     case FaultKind::none:
@@ -106,14 +114,17 @@ Error Services::explain(Error fault) const {
       return with(std::string(text));
     case FaultKind::heap_exhausted:
       return with(fmt::format("the device heap of {} has no room for {} of {}",
-                              format_size(heap_.page_count * protocol::heap_page_bytes), format_size(report.amount), text),
+                              format_size(heap_.page_count * protocol::heap_page_bytes),
+                              format_size(report.amount), text),
                   "raise LIBOMPTARGET_HEAP_SIZE, or run fewer teams");
     case FaultKind::invalid_free:
       return with(fmt::format("freed {:#x}, which is not a live block of the device heap", report.amount),
                   "free each block once, and only those from malloc, new or omp_alloc on this device");
     case FaultKind::lock_step_deadlock:
-      return with("deadlock: it waits for a lock held by another thread of its own wave, and AMD lanes run in lock step",
-                  "use a critical construct, or loop on omp_test_lock with the guarded code inside the loop");
+      return with(
+          "deadlock: it waits for a lock held by another thread of its own wave, and AMD lanes run in lock "
+          "step",
+          "use a critical construct, or loop on omp_test_lock with the guarded code inside the loop");
     case FaultKind::unsupported:
       return with(fmt::format("not supported on a GPU: {}", text));
   }

@@ -13,9 +13,14 @@ namespace slipway::launch {
 
 class Services {
  public:
-  Services(backend::Device& device, int number, memory::Pool& pool, memory::Pool& pinned, const Settings& settings,
-           const observe::Events& events)
-      : device_(device), number_(number), pool_(pool), pinned_(pinned), settings_(settings), events_(events) {}
+  Services(backend::Device& device, int number, memory::Pool& pool, memory::Pool& pinned,
+           const Settings& settings, const observe::Events& events)
+      : device_(device),
+        number_(number),
+        pool_(pool),
+        pinned_(pinned),
+        settings_(settings),
+        events_(events) {}
 
   // Applies the settings that the user stated, so that an impossible one fails at once.
   Status start();
@@ -25,9 +30,15 @@ class Services {
   Result<protocol::Heap> heap(backend::Queue& queue);
   [[nodiscard]] std::size_t heap_bytes() const { return heap_bytes_; }
 
-  [[nodiscard]] protocol::FaultReport* fault_report() const { return as_pointer<protocol::FaultReport>(report_.address()); }
-  [[nodiscard]] protocol::Mailbox* mailboxes() const { return as_pointer<protocol::Mailbox>(mailboxes_.address()); }
-  [[nodiscard]] bool has_fault_report() const { return fault_report() != nullptr && fault_report()->kind != protocol::FaultKind::none; }
+  [[nodiscard]] protocol::FaultReport* fault_report() const {
+    return as_pointer<protocol::FaultReport>(report_.address());
+  }
+  [[nodiscard]] protocol::Mailbox* mailboxes() const {
+    return as_pointer<protocol::Mailbox>(mailboxes_.address());
+  }
+  [[nodiscard]] bool has_fault_report() const {
+    return fault_report() != nullptr && fault_report()->kind != protocol::FaultKind::none;
+  }
   // Replaces the driver's account of a kernel fault by the device runtime's, if it left one.
   [[nodiscard]] Error explain(Error fault) const;
 

@@ -23,7 +23,8 @@ class Attachments {
   template <class Visit>
   void for_each_in(HostAddress begin, std::size_t bytes, Visit visit) const {
     const std::scoped_lock lock(mutex_);
-    for (auto entry = values_.upper_bound(begin - sizeof(void*)); entry != values_.end() && entry->first < begin + bytes; ++entry)
+    for (auto entry = values_.upper_bound(begin - sizeof(void*));
+         entry != values_.end() && entry->first < begin + bytes; ++entry)
       visit(entry->first, entry->second);
   }
 

@@ -17,8 +17,10 @@ void MapList::add(const MapItem& item, Mapper mapper) {
   // The item stays to name the kernel's parameter and to be checked for presence. The mapper maps the data.
   items.back().bytes = 0;
   container_ = last_member_ = items.size() - 1;
-  inherited_modifiers_ = item.type.bits() & (MapType::always | MapType::remove | MapType::hold | MapType::close);
-  const std::uint32_t passed = item.type.bits() & ~(MapType::parameter | MapType::returned | MapType::present);
+  inherited_modifiers_ =
+      item.type.bits() & (MapType::always | MapType::remove | MapType::hold | MapType::close);
+  const std::uint32_t passed =
+      item.type.bits() & ~(MapType::parameter | MapType::returned | MapType::present);
   mapper(this, item.base, item.begin, static_cast<std::int64_t>(item.bytes), passed, item.name);
 }
 

@@ -31,7 +31,8 @@ class MapType {
     null_if_absent = 0x8000,
   };
 
-  constexpr MapType(std::uint32_t bits) : bits_(bits) {}  // NOLINT(*-explicit-*): types are written `to | from`.
+  constexpr MapType(std::uint32_t bits)
+      : bits_(bits) {}  // NOLINT(*-explicit-*): types are written `to | from`.
   [[nodiscard]] constexpr bool has(std::uint32_t any_of) const { return (bits_ & any_of) != 0; }
   [[nodiscard]] constexpr std::uint32_t bits() const { return bits_; }
 
@@ -51,7 +52,9 @@ struct MapItem {
   std::uint32_t claim = unmapped;
   std::uint32_t pointer_claim = unmapped;
 
-  [[nodiscard]] bool is_data() const { return !type.has(MapType::literal | MapType::firstprivate | MapType::attach); }
+  [[nodiscard]] bool is_data() const {
+    return !type.has(MapType::literal | MapType::firstprivate | MapType::attach);
+  }
   [[nodiscard]] bool has_pointer() const { return type.has(MapType::pointer_and_object | MapType::attach); }
   // The array or struct that the section belongs to.
   [[nodiscard]] HostAddress section_base() const;
@@ -68,7 +71,8 @@ struct Claim {
 };
 
 // The signature of the function that Clang generates for `declare mapper`. It calls add_component on `list`.
-using Mapper = void (*)(void* list, void* base, void* begin, std::int64_t bytes, std::int64_t type, const void* name);
+using Mapper = void (*)(void* list, void* base, void* begin, std::int64_t bytes, std::int64_t type,
+                        const void* name);
 
 // Reused from construct to construct, so that it stops allocating.
 class MapList {
@@ -83,7 +87,8 @@ class MapList {
 
  private:
   std::uint32_t inherited_modifiers_ = 0;
-  std::size_t container_ = 0;  // The last component that no earlier one contained, or the item being expanded.
+  std::size_t container_ =
+      0;  // The last component that no earlier one contained, or the item being expanded.
   std::size_t last_member_ = 0;
 };
 

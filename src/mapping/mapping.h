@@ -51,7 +51,9 @@ struct Mapping {
   }
   [[nodiscard]] HostAddress end() const { return begin + bytes; }
   // `host` may lie outside the range, as a section's base does.
-  [[nodiscard]] DeviceAddress translate(const void* host) const { return device + (bits(host) - bits(begin)); }
+  [[nodiscard]] DeviceAddress translate(const void* host) const {
+    return device + (bits(host) - bits(begin));
+  }
 };
 
 }  // namespace slipway::mapping

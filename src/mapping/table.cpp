@@ -6,7 +6,8 @@ namespace slipway::mapping {
 namespace {
 
 bool contains(const Mapping& mapping, HostAddress begin, std::size_t bytes) {
-  return begin >= mapping.begin && begin < mapping.end() && bytes <= static_cast<std::size_t>(mapping.end() - begin);
+  return begin >= mapping.begin && begin < mapping.end() &&
+         bytes <= static_cast<std::size_t>(mapping.end() - begin);
 }
 
 void sort_data_items(MapList& list) {
@@ -66,7 +67,8 @@ std::optional<MapFault> Table::resolve(MapList& list, Mode mode) {
   sort_data_items(list);
   const auto attempt = [&](const auto& /*lock*/) {
     Outcome outcome = claim_existing(list, mode);
-    if (outcome.fault || outcome.leaving || (outcome.needs_to_create && mode != Mode::enter_any)) return outcome;
+    if (outcome.fault || outcome.leaving || (outcome.needs_to_create && mode != Mode::enter_any))
+      return outcome;
     if (outcome.needs_to_create) create_missing(list);
     if (mode == Mode::find) return Outcome{};
     claim_pointers(list);
@@ -74,7 +76,8 @@ std::optional<MapFault> Table::resolve(MapList& list, Mode mode) {
     return Outcome{};
   };
   for (;;) {
-    const Outcome outcome = mode == Mode::enter_any ? attempt(std::unique_lock(mutex_)) : attempt(std::shared_lock(mutex_));
+    const Outcome outcome =
+        mode == Mode::enter_any ? attempt(std::unique_lock(mutex_)) : attempt(std::shared_lock(mutex_));
     if (outcome.fault) return outcome.fault;
     if (outcome.leaving)
       await_change(*outcome.leaving, Phase::leaving);
@@ -98,7 +101,8 @@ Table::Outcome Table::claim_existing(MapList& list, Mode mode) const {
     if (list.claims.empty() || !contains(*list.claims.back().mapping, item.begin, item.bytes)) {
       const Entry* entry = overlapping(item.begin, std::max<std::size_t>(item.bytes, 1));
       if (entry == nullptr) {
-        if (item.type.has(MapType::present) && !shares_host_memory()) return {.fault = MapFault{&item, nullptr}};
+        if (item.type.has(MapType::present) && !shares_host_memory())
+          return {.fault = MapFault{&item, nullptr}};
         outcome.needs_to_create |= mode != Mode::find && would_create(item);
         if (outcome.needs_to_create && mode == Mode::enter_present) return outcome;
         continue;
@@ -115,7 +119,8 @@ Table::Outcome Table::claim_existing(MapList& list, Mode mode) const {
 }
 
 bool Table::would_create(const MapItem& item) const {
-  return item.bytes > 0 && item.claim == MapItem::unmapped && (!shares_host_memory() || item.type.has(MapType::close));
+  return item.bytes > 0 && item.claim == MapItem::unmapped &&
+         (!shares_host_memory() || item.type.has(MapType::close));
 }
 
 // Items that overlap each other get one mapping, whatever their order in the clauses.
@@ -128,8 +133,9 @@ void Table::create_missing(MapList& list) {
     if (growing != nullptr && item.begin < growing->end()) {
       growing->bytes = std::max<std::size_t>(growing->bytes, item.begin + item.bytes - growing->begin);
     } else {
-      list.claims.push_back({.mapping = std::make_shared<Mapping>(item.begin, item.bytes, item.section_base(), item.name),
-                             .created = true});
+      list.claims.push_back(
+          {.mapping = std::make_shared<Mapping>(item.begin, item.bytes, item.section_base(), item.name),
+           .created = true});
       growing = list.claims.back().mapping.get();
     }
   }
@@ -138,7 +144,8 @@ void Table::create_missing(MapList& list) {
   for (const std::uint32_t index : list.by_address) {
     MapItem& item = list.items[index];
     while (next < list.claims.size() && list.claims[next].mapping->end() <= item.begin) ++next;
-    if (next < list.claims.size() && item.claim == MapItem::unmapped && list.claims[next].mapping->begin <= item.begin)
+    if (next < list.claims.size() && item.claim == MapItem::unmapped &&
+        list.claims[next].mapping->begin <= item.begin)
       claim_for(list, item, next);
   }
   auto hint = by_end_.end();
@@ -154,16 +161,19 @@ void Table::claim_pointers(MapList& list) const {
     if (entry == nullptr || (*entry)->phase == Phase::leaving) return MapItem::unmapped;
     // The created claims are in address order. Finding one matters: we must not wait for our own mapping.
     const auto created = std::span(list.claims).subspan(first_created, counted - first_created);
-    const auto own = std::ranges::lower_bound(created, (*entry)->begin, {}, [](const Claim& claim) { return claim.mapping->begin; });
+    const auto own = std::ranges::lower_bound(created, (*entry)->begin, {},
+                                              [](const Claim& claim) { return claim.mapping->begin; });
     if (own != created.end() && own->mapping == *entry) return first_created + (own - created.begin());
-    if (list.claims.size() == counted || list.claims.back().mapping != *entry) list.claims.push_back({*entry});
+    if (list.claims.size() == counted || list.claims.back().mapping != *entry)
+      list.claims.push_back({*entry});
     return list.claims.size() - 1;
   };
 
   std::uint32_t last_holder = MapItem::unmapped;
   for (MapItem& item : list.items) {
     if (item.has_pointer() && !item.type.has(MapType::firstprivate)) {
-      if (last_holder == MapItem::unmapped || !contains(*list.claims[last_holder].mapping, item.base, sizeof(void*)))
+      if (last_holder == MapItem::unmapped ||
+          !contains(*list.claims[last_holder].mapping, item.base, sizeof(void*)))
         last_holder = claim_of(overlapping(item.base, sizeof(void*)));
       item.pointer_claim = last_holder;
     }

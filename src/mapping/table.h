@@ -16,8 +16,8 @@ struct MapFault {
   std::shared_ptr<Mapping> overlapped;  // Null if the item has the present modifier and is absent.
 };
 
-// A construct's items are resolved in one step, so constructs that wait for each other's mappings form no cycle.
-// Constructs on present data share the lock.
+// A construct's items are resolved in one step, so constructs that wait for each other's mappings form no
+// cycle. Constructs on present data share the lock.
 class Table {
  public:
   // Claims a mapping for each item, creating those that are missing, and adds one reference to each.
@@ -28,26 +28,28 @@ class Table {
   [[nodiscard]] std::optional<MapFault> find(MapList& list);
 
   enum class Release : std::uint8_t { all, only_last };
-  // Drops the list's references, and marks the claims that were last. The caller copies those back, then calls
-  // remove. Returns whether there are any.
+  // Drops the list's references, and marks the claims that were last. The caller copies those back, then
+  // calls remove. Returns whether there are any.
   bool leave(MapList& list, Release which);
   void remove(MapList& list);
 
   // The mapping that holds an address, once it has arrived.
   [[nodiscard]] std::shared_ptr<Mapping> locate(const void* host);
   // For lifetimes that are not counted. Returns the mapping in the way, if there is one.
-  std::shared_ptr<Mapping> add_permanent(HostAddress begin, std::size_t bytes, DeviceAddress device, Lifetime lifetime,
-                                         const char* name);
+  std::shared_ptr<Mapping> add_permanent(HostAddress begin, std::size_t bytes, DeviceAddress device,
+                                         Lifetime lifetime, const char* name);
   bool remove_permanent(HostAddress begin, Lifetime lifetime);
   [[nodiscard]] std::vector<std::shared_ptr<Mapping>> snapshot() const;
 
   Attachments& attachments() { return attachments_; }
-  // Whether a thread has ever had to wait for another's mapping. From then on, constructs should keep mappings
-  // arriving or leaving only while they copy, and not while a kernel runs.
+  // Whether a thread has ever had to wait for another's mapping. From then on, constructs should keep
+  // mappings arriving or leaving only while they copy, and not while a kernel runs.
   [[nodiscard]] bool is_contended() const { return contended_.load(std::memory_order_relaxed); }
   // Under unified shared memory only `close` makes a copy.
   void share_host_memory() { shares_host_memory_ = true; }
-  [[nodiscard]] bool shares_host_memory() const { return shares_host_memory_.load(std::memory_order_relaxed); }
+  [[nodiscard]] bool shares_host_memory() const {
+    return shares_host_memory_.load(std::memory_order_relaxed);
+  }
 
  private:
   using Entry = std::shared_ptr<Mapping>;

@@ -93,7 +93,8 @@ void Pool::put_range(DeviceAddress address, std::size_t bytes) {
   if (const auto next = ranges_by_address_.find(address + bytes);
       next != ranges_by_address_.end() && next->first - chunk < limits_.shared_chunk)
     absorb(next);
-  if (auto before = ranges_by_address_.lower_bound(address); address != chunk && before != ranges_by_address_.begin()) {
+  if (auto before = ranges_by_address_.lower_bound(address);
+      address != chunk && before != ranges_by_address_.begin()) {
     --before;
     if (before->first + before->second == address) absorb(before);
   }

@@ -1,4 +1,5 @@
-// Keeps freed device or pinned memory for reuse, because the driver takes 100 us or more to allocate and free.
+// Keeps freed device or pinned memory for reuse, because the driver takes 100 us or more to allocate and
+// free.
 #pragma once
 
 #include <absl/container/btree_map.h>
@@ -32,7 +33,8 @@ class Block {
 
  private:
   friend class Pool;
-  Block(Pool* pool, DeviceAddress address, std::size_t bytes) : pool_(pool), address_(address), bytes_(bytes) {}
+  Block(Pool* pool, DeviceAddress address, std::size_t bytes)
+      : pool_(pool), address_(address), bytes_(bytes) {}
   void swap(Block& other) noexcept;
 
   Pool* pool_ = nullptr;
@@ -42,13 +44,13 @@ class Block {
 
 struct PoolLimits {
   std::size_t largest_pooled;  // Larger blocks come from the driver, at their exact size, and go back to it.
-  std::size_t most_idle;       // What the pool may hold beyond its blocks, in whole chunks or their unused ends.
-  std::size_t shared_chunk;    // Blocks up to an eighth of this share chunks of this size.
+  std::size_t most_idle;  // What the pool may hold beyond its blocks, in whole chunks or their unused ends.
+  std::size_t shared_chunk;  // Blocks up to an eighth of this share chunks of this size.
   std::chrono::milliseconds idle_lifetime = std::chrono::seconds(2);
 };
 
-// Small blocks share chunks and are merged when freed. A large block has a chunk to itself, so that a small one
-// that lives long never holds on to much. Blocks are aligned to 256 bytes.
+// Small blocks share chunks and are merged when freed. A large block has a chunk to itself, so that a small
+// one that lives long never holds on to much. Blocks are aligned to 256 bytes.
 class Pool {
  public:
   Pool(backend::Device& device, backend::MemoryKind kind, PoolLimits limits);

@@ -33,7 +33,8 @@ void merge(std::vector<Piece>& pieces) {
   for (const Piece& piece : pieces) {
     Piece* last = kept > 0 ? &pieces[kept - 1] : nullptr;
     const std::size_t offset = last != nullptr ? piece.device - last->device : 0;
-    if (last != nullptr && last->can_join(piece) && offset <= last->bytes && bits(last->host) + offset == bits(piece.host))
+    if (last != nullptr && last->can_join(piece) && offset <= last->bytes &&
+        bits(last->host) + offset == bits(piece.host))
       last->bytes = std::max(last->bytes, offset + piece.bytes);
     else
       pieces[kept++] = piece;
@@ -44,14 +45,16 @@ void merge(std::vector<Piece>& pieces) {
 // The sorted patches that touch a piece.
 std::span<const Patch> patches_in(std::span<const Patch> patches, const Piece& piece) {
   const auto from = std::ranges::upper_bound(patches, piece.device + -pointer_bytes, {}, &Patch::device);
-  return {from, std::ranges::lower_bound(from, patches.end(), piece.device + piece.bytes, {}, &Patch::device)};
+  return {from,
+          std::ranges::lower_bound(from, patches.end(), piece.device + piece.bytes, {}, &Patch::device)};
 }
 
 void apply(std::span<const Patch> patches, const Piece& run) {
   for (const Patch& patch : patches_in(patches, run)) {
     const DeviceAddress from = std::max(patch.device, run.device);
     const DeviceAddress to = std::min(patch.device + pointer_bytes, run.device + run.bytes);
-    std::memcpy(run.host + (from - run.device), as_host_address(&patch.value) + (from - patch.device), to - from);
+    std::memcpy(run.host + (from - run.device), as_host_address(&patch.value) + (from - patch.device),
+                to - from);
   }
 }
 
@@ -64,7 +67,8 @@ void Transfers::upload(std::vector<Piece>& pieces, std::vector<Patch>& patches) 
   const std::size_t data_pieces = pieces.size();
   std::size_t next = 0;
   for (const Patch& patch : patches) {
-    while (next < data_pieces && pieces[next].device + pieces[next].bytes < patch.device + pointer_bytes) ++next;
+    while (next < data_pieces && pieces[next].device + pieces[next].bytes < patch.device + pointer_bytes)
+      ++next;
     if (next == data_pieces || pieces[next].device > patch.device)
       pieces.push_back({as_host_address(&patch.value), patch.device, pointer_bytes});
   }
@@ -119,9 +123,11 @@ void Transfers::stage(Direction direction, Piece piece, std::span<const Patch> p
       continue;
     }
     used_ += (bits(piece.device) - used_) % vector_bytes;
-    const std::size_t bytes = std::min({piece.bytes, room() - overhead + vector_bytes, batch_limit_ - batch_bytes_});
+    const std::size_t bytes =
+        std::min({piece.bytes, room() - overhead + vector_bytes, batch_limit_ - batch_bytes_});
     const HostAddress staged = as_pointer(slabs_.at(current_).address() + used_);
-    moves_.push_back(direction == Direction::to_device ? Move{staged, piece.host, bytes} : Move{piece.host, staged, bytes});
+    moves_.push_back(direction == Direction::to_device ? Move{staged, piece.host, bytes}
+                                                       : Move{piece.host, staged, bytes});
     Piece* run = runs_.empty() ? nullptr : &runs_.back();
     if (run != nullptr && run->can_join(piece) && run->device + run->bytes == piece.device)
       run->bytes += bytes;
@@ -162,7 +168,8 @@ void Transfers::send_runs(Direction direction) {
       continue;
     }
     for (std::size_t at = 0; at < run.bytes; at += warp_task_bytes) {
-      protocol::CopyPiece task{bits(run.device + at), bits(run.host + at), std::min(warp_task_bytes, run.bytes - at)};
+      protocol::CopyPiece task{bits(run.device + at), bits(run.host + at),
+                               std::min(warp_task_bytes, run.bytes - at)};
       if (direction == Direction::to_host) std::swap(task.to, task.from);
       as_pointer<protocol::CopyPiece>(table)[tasks++] = task;
     }
@@ -171,7 +178,8 @@ void Transfers::send_runs(Direction direction) {
 
   used_ += tasks * sizeof(protocol::CopyPiece);
   constexpr std::uint32_t warps_per_team = 4;
-  const auto teams = std::min<std::uint32_t>(divide_up(tasks, warps_per_team), 16 * resources_.device.info().multiprocessors);
+  const auto teams = std::min<std::uint32_t>(divide_up(tasks, warps_per_team),
+                                             16 * resources_.device.info().multiprocessors);
   queue_.launch(*copy_kernel_, {{teams, 1, 1}, {warps_per_team * copy_kernel_->info().lanes, 1, 1}},
                 std::array{std::uint64_t{bits(table)}, tasks});
 }

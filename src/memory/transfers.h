@@ -19,7 +19,9 @@ struct Piece {
   // The start of the block, or null if unknown. Driver allocations can touch, but no copy may span two.
   DeviceAddress allocation{};
 
-  [[nodiscard]] bool can_join(const Piece& other) const { return allocation == other.allocation && allocation != DeviceAddress{}; }
+  [[nodiscard]] bool can_join(const Piece& other) const {
+    return allocation == other.allocation && allocation != DeviceAddress{};
+  }
 };
 
 // A pointer's value on the device, which replaces whatever an upload brings from the host.
@@ -77,7 +79,7 @@ class Transfers {
   // A ring: the host fills or drains one slab while the device works on the others.
   std::array<Block, slab_count> slabs_;
   std::array<std::vector<Move>, slab_count> arrivals_;  // Due once the slab's copies have run.
-  std::array<bool, slab_count> in_flight_{};            // The queue's mark of the same number follows its copies.
+  std::array<bool, slab_count> in_flight_{};  // The queue's mark of the same number follows its copies.
   std::size_t current_ = 0;
   std::size_t used_ = 0;
 

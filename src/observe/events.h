@@ -87,8 +87,8 @@ struct DeviceTimes {
   Duration download{};
 };
 
-// Calls come from any thread. Those for one construct are in order, but a nowait construct may end on a thread
-// other than the one it began on.
+// Calls come from any thread. Those for one construct are in order, but a nowait construct may end on a
+// thread other than the one it began on.
 class Listener {
  public:
   virtual ~Listener() = default;

@@ -18,7 +18,9 @@ class Log final : public Listener {
   };
 
   void set_mask(std::uint32_t mask) { mask_ = mask; }
-  [[nodiscard]] bool shows(std::uint32_t any_of) const { return (mask_.load(std::memory_order_relaxed) & any_of) != 0; }
+  [[nodiscard]] bool shows(std::uint32_t any_of) const {
+    return (mask_.load(std::memory_order_relaxed) & any_of) != 0;
+  }
 
   void note(int device, std::string_view text) override;
   void began(const Construct& construct) override;

@@ -21,6 +21,8 @@ void fail(const Error& error) {
   std::_Exit(EXIT_FAILURE);
 }
 
-void warn(std::string_view message) { std::fputs(fmt::format("slipway: warning: {}\n", message).c_str(), stderr); }
+void warn(std::string_view message) {
+  std::fputs(fmt::format("slipway: warning: {}\n", message).c_str(), stderr);
+}
 
 }  // namespace slipway

@@ -1,5 +1,5 @@
-// Debian has {fmt} only as a shared library, and its header-only mode doubles our build time. So its compiled part
-// is built here, once.
+// Debian has {fmt} only as a shared library, and its header-only mode doubles our build time. So its compiled
+// part is built here, once.
 #include <fmt/format-inl.h>
 
 namespace fmt::detail {

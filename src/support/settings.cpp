@@ -29,7 +29,8 @@ template <auto Field, class Number, Number Least = 0, Number Most = std::numeric
 bool number(std::string_view text, Settings& settings) {
   Number value = 0;
   const bool is_hexadecimal = text.starts_with("0x");
-  const auto [end, error] = std::from_chars(text.begin() + (is_hexadecimal ? 2 : 0), text.end(), value, is_hexadecimal ? 16 : 10);
+  const auto [end, error] =
+      std::from_chars(text.begin() + (is_hexadecimal ? 2 : 0), text.end(), value, is_hexadecimal ? 16 : 10);
   settings.*Field = value;
   return error == std::errc{} && end == text.end() && value >= Least && value <= Most;
 }
@@ -64,10 +65,12 @@ constexpr std::array table{
     Setting{"LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", any_size, size<&Settings::largest_pooled_bytes>},
     Setting{"LIBOMPTARGET_TREAT_ATTACH_AUTO_AS_ALWAYS", any_flag, flag<&Settings::always_attach>},
     Setting{"SLIPWAY_SHARED_STACK_SIZE", any_size, size<&Settings::shared_stack_bytes>},
-    Setting{"SLIPWAY_COPY_THREADS", "a number from 1 to 64", number<&Settings::copy_threads, std::uint32_t, 1, 64>},
+    Setting{"SLIPWAY_COPY_THREADS", "a number from 1 to 64",
+            number<&Settings::copy_threads, std::uint32_t, 1, 64>},
     Setting{"SLIPWAY_VIRTUAL_DEVICES", "a number from 0 to 64",
             number<&Settings::virtual_devices, std::uint32_t, 0, 64>},
-    Setting{"SLIPWAY_VIRTUAL_SEED", "a whole number from 0 up", number<&Settings::virtual_seed, std::uint64_t>},
+    Setting{"SLIPWAY_VIRTUAL_SEED", "a whole number from 0 up",
+            number<&Settings::virtual_seed, std::uint64_t>},
 };
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
@@ -76,12 +79,14 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   for (const char letter : a) {
     std::size_t diagonal = row[0]++;
     for (std::size_t j = 1; j < row.size(); ++j)
-      diagonal = std::exchange(row[j], std::min({row[j] + 1, row[j - 1] + 1, diagonal + (letter != b[j - 1])}));
+      diagonal =
+          std::exchange(row[j], std::min({row[j] + 1, row[j - 1] + 1, diagonal + (letter != b[j - 1])}));
   }
   return row.back();
 }
 
-// Other variables may share our prefixes (SLIPWAY_ROOT, LLVM's other settings), so only a near miss is an error.
+// Other variables may share our prefixes (SLIPWAY_ROOT, LLVM's other settings), so only a near miss is an
+// error.
 Status check_spelling(std::string_view name) {
   constexpr std::size_t most_typos = 2;
   const std::string lower = lower_case(name);

@@ -15,7 +15,8 @@ std::optional<double> unit_bytes(std::string_view unit) {
   if (unit.empty() || unit == "b" || unit == "byte" || unit == "bytes") return 1;
   const std::size_t power = std::string_view("kmgt").find(unit.front());
   const std::string_view rest = unit.substr(1);
-  if (power == std::string_view::npos || !(rest.empty() || rest == "b" || rest == "i" || rest == "ib")) return {};
+  if (power == std::string_view::npos || !(rest.empty() || rest == "b" || rest == "i" || rest == "ib"))
+    return {};
   return std::pow(1024.0, power + 1);
 }
 

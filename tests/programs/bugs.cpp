@@ -45,7 +45,7 @@ void wild_pointer() {
 void past_the_end() {
   const Array<int> storage(200);
   int* a = storage.get();
-#pragma omp target teams distribute parallel for map(a[:100])
+#pragma omp target teams distribute parallel for map(a[ : 100])
   for (int i = 0; i <= 100; ++i) a[i] = i;
 }
 
@@ -168,8 +168,10 @@ void seeds_bring_out_races() {
 
 }  // namespace
 
-TEST_MAIN(NAMED_CASE(unmapped), NAMED_CASE(wild_pointer), NAMED_CASE(past_the_end), NAMED_CASE(pointer_in_a_struct), NAMED_CASE(after_unmapping),
-          NAMED_CASE(heap_overrun), NAMED_CASE(heap_use_after_free), NAMED_CASE(shared_overrun), NAMED_CASE(partial_barrier),
-          NAMED_CASE(partial_barrier_in_generic_kernel), NAMED_CASE(endless_wait), NAMED_CASE(trap), NAMED_CASE(stack_overflow),
-          NAMED_CASE(unknown_assembly), NAMED_CASE(host_function), NAMED_CASE(copy_past_the_end), NAMED_CASE(fresh_memory_is_poisoned),
+TEST_MAIN(NAMED_CASE(unmapped), NAMED_CASE(wild_pointer), NAMED_CASE(past_the_end),
+          NAMED_CASE(pointer_in_a_struct), NAMED_CASE(after_unmapping), NAMED_CASE(heap_overrun),
+          NAMED_CASE(heap_use_after_free), NAMED_CASE(shared_overrun), NAMED_CASE(partial_barrier),
+          NAMED_CASE(partial_barrier_in_generic_kernel), NAMED_CASE(endless_wait), NAMED_CASE(trap),
+          NAMED_CASE(stack_overflow), NAMED_CASE(unknown_assembly), NAMED_CASE(host_function),
+          NAMED_CASE(copy_past_the_end), NAMED_CASE(fresh_memory_is_poisoned),
           NAMED_CASE(seeds_bring_out_races))

@@ -11,13 +11,13 @@
 #include <initializer_list>
 
 // A failed check exits with 2, since the runtime's own errors exit with 1.
-#define CHECK(...)                                                   \
-  do {                                                               \
-    if (!(__VA_ARGS__)) {                                            \
+#define CHECK(...)                                                     \
+  do {                                                                 \
+    if (!(__VA_ARGS__)) {                                              \
       printf("%s:%d: failed: %s\n", __FILE__, __LINE__, #__VA_ARGS__); \
-      fflush(stdout);                                                \
-      _Exit(2);                                                      \
-    }                                                                \
+      fflush(stdout);                                                  \
+      _Exit(2);                                                        \
+    }                                                                  \
   } while (0)
 
 #define CHECK_EACH(index, count, ...) \
@@ -51,10 +51,10 @@ int run_cases(const Case (&cases)[Count], int argc, char** argv) {
   return 0;
 }
 
-#define TEST_MAIN(...)                          \
-  int main(int argc, char** argv) {             \
-    const Case cases[] = {__VA_ARGS__};         \
-    return run_cases(cases, argc, argv);        \
+#define TEST_MAIN(...)                   \
+  int main(int argc, char** argv) {      \
+    const Case cases[] = {__VA_ARGS__};  \
+    return run_cases(cases, argc, argv); \
   }
 
 // A value that the compiler cannot see.

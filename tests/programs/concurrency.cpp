@@ -20,7 +20,9 @@ void on_threads(int count, Work work) {
   } starts[32];
   for (int number = 0; number < count; ++number) {
     starts[number] = {&work, number, {}};
-    const auto run = [](void* start) -> void* { return (*static_cast<Start*>(start)->work)(static_cast<Start*>(start)->number), nullptr; };
+    const auto run = [](void* start) -> void* {
+      return (*static_cast<Start*>(start)->work)(static_cast<Start*>(start)->number), nullptr;
+    };
     CHECK(pthread_create(&starts[number].thread, nullptr, run, &starts[number]) == 0);
   }
   for (int number = 0; number < count; ++number) pthread_join(starts[number].thread, nullptr);
@@ -51,7 +53,8 @@ long sum_from(long start, int n) {
 
 void threads_reduce_at_once() {
   on_threads(8, [](int thread) {
-    for (int round = 0; round < 10; ++round) CHECK(sum_from(thread, 100 + round) == thread + (100 + round) * (99 + round) / 2);
+    for (int round = 0; round < 10; ++round)
+      CHECK(sum_from(thread, 100 + round) == thread + (100 + round) * (99 + round) / 2);
   });
 }
 
@@ -111,7 +114,8 @@ void regions_overlap_in_a_team() {
 int main(int argc, char** argv) {
   // The first use of the device comes from many threads at once.
   if (argc == 1) on_threads(32, [](int) { CHECK(runs_on_device()); });
-  const Case cases[] = {CASE(threads_map_one_array), CASE(threads_reduce_at_once), CASE(chain_of_dependences), CASE(chains_in_a_parallel_region),
+  const Case cases[] = {CASE(threads_map_one_array), CASE(threads_reduce_at_once),
+                        CASE(chain_of_dependences),  CASE(chains_in_a_parallel_region),
                         NAMED_CASE(regions_overlap), NAMED_CASE(regions_overlap_in_a_team)};
   return run_cases(cases, argc, argv);
 }

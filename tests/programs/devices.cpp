@@ -26,7 +26,8 @@ void copy_between_devices() {
   int sent = 77, received = 0;
   void* first = omp_target_alloc(sizeof sent, 0);
   void* second = omp_target_alloc(sizeof sent, 2);
-  CHECK(omp_target_memcpy(first, &sent, sizeof sent, 0, 0, 0, 3) == 0 && omp_target_memcpy(second, first, sizeof sent, 0, 0, 2, 0) == 0);
+  CHECK(omp_target_memcpy(first, &sent, sizeof sent, 0, 0, 0, 3) == 0 &&
+        omp_target_memcpy(second, first, sizeof sent, 0, 0, 2, 0) == 0);
   CHECK(omp_target_memcpy(&received, second, sizeof sent, 0, 0, 3, 2) == 0 && received == 77);
 }
 
@@ -45,4 +46,5 @@ void memory_of_another_device() {
 
 }  // namespace
 
-TEST_MAIN(CASE(separate_environments), CASE(copy_between_devices), NAMED_CASE(default_device), NAMED_CASE(memory_of_another_device))
+TEST_MAIN(CASE(separate_environments), CASE(copy_between_devices), NAMED_CASE(default_device),
+          NAMED_CASE(memory_of_another_device))

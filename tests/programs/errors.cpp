@@ -25,8 +25,8 @@ void absent() {
 
 void overlap() {
   int a[20] = {};
-#pragma omp target enter data map(to : a[0:10])
-#pragma omp target enter data map(to : a[5:10])
+#pragma omp target enter data map(to : a[0 : 10])
+#pragma omp target enter data map(to : a[5 : 10])
 }
 
 void exhausted() {
@@ -55,4 +55,5 @@ void many_threads_fail() {
 
 }  // namespace
 
-TEST_MAIN(NAMED_CASE(absent), NAMED_CASE(overlap), NAMED_CASE(exhausted), NAMED_CASE(double_free), NAMED_CASE(bad_device), NAMED_CASE(many_threads_fail))
+TEST_MAIN(NAMED_CASE(absent), NAMED_CASE(overlap), NAMED_CASE(exhausted), NAMED_CASE(double_free),
+          NAMED_CASE(bad_device), NAMED_CASE(many_threads_fail))

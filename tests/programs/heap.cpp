@@ -25,7 +25,8 @@ void blocks_of_every_size() {
     }
 #pragma omp target teams distribute parallel for reduction(+ : mistakes)
     for (int i = n - 1; i >= 0; --i) {
-      mistakes += blocks[i][0] != i || blocks[i][count_of(i) - 1] != i || reinterpret_cast<uintptr_t>(blocks[i]) % 16 != 0;
+      mistakes += blocks[i][0] != i || blocks[i][count_of(i) - 1] != i ||
+                  reinterpret_cast<uintptr_t>(blocks[i]) % 16 != 0;
       if (i % 2 == 0)
         delete[] blocks[i];
       else
@@ -47,7 +48,8 @@ void full_heap() {
 #pragma omp target teams distribute parallel for
     for (int i = 0; i < n; ++i) free(blocks[i]);
 #pragma omp target map(large)
-    large = (opaque(malloc(5 << 20)) == nullptr) + (opaque(malloc(4 << 20)) != nullptr) + (opaque(malloc(1)) == nullptr);
+    large = (opaque(malloc(5 << 20)) == nullptr) + (opaque(malloc(4 << 20)) != nullptr) +
+            (opaque(malloc(1)) == nullptr);
   }
   printf("%d small blocks, %d\n", taken, large);
   CHECK(taken == 4096 && large == 3);
@@ -80,7 +82,9 @@ void check_depth(int depth) {
 void default_stack() { check_depth(30); }
 void deep_recursion() { check_depth(500); }
 
-bool is_aligned(const void* pointer, size_t alignment) { return pointer != nullptr && reinterpret_cast<uintptr_t>(opaque(pointer)) % alignment == 0; }
+bool is_aligned(const void* pointer, size_t alignment) {
+  return pointer != nullptr && reinterpret_cast<uintptr_t>(opaque(pointer)) % alignment == 0;
+}
 
 void allocators() {
   int right = 0;
@@ -92,7 +96,8 @@ void allocators() {
     zeros = static_cast<int*>(omp_realloc(zeros, 1000 * sizeof(int)));
     right += zeros[99] == 5 && omp_realloc(zeros, 0) == nullptr && omp_alloc(0) == nullptr;
 
-    omp_alloctrait_t traits[] = {{omp_atk_alignment, 128}, {omp_atk_pool_size, 1000}, {omp_atk_fallback, omp_atv_null_fb}};
+    omp_alloctrait_t traits[] = {
+        {omp_atk_alignment, 128}, {omp_atk_pool_size, 1000}, {omp_atk_fallback, omp_atv_null_fb}};
     const omp_allocator_handle_t limited = omp_init_allocator(omp_default_mem_space, 3, traits);
     const omp_allocator_handle_t falls_back = omp_init_allocator(omp_default_mem_space, 2, traits);
     omp_set_default_allocator(limited);
@@ -128,7 +133,8 @@ void team_allocators() {
     void* too_large = omp_alloc(1 << 20, omp_pteam_mem_alloc);
 #pragma omp parallel for
     for (int i = 0; i < 256; ++i) tile[i] = i + round;
-    mistakes += tile[255] != 255 + round || !is_in_shared_memory(tile) || !is_in_shared_memory(other) || too_large == nullptr;
+    mistakes += tile[255] != 255 + round || !is_in_shared_memory(tile) || !is_in_shared_memory(other) ||
+                too_large == nullptr;
     for (void* block : {static_cast<void*>(tile), other, too_large}) omp_free(block);
   }
   CHECK(mistakes == 0);
@@ -136,5 +142,6 @@ void team_allocators() {
 
 }  // namespace
 
-TEST_MAIN(CASE(blocks_of_every_size), NAMED_CASE(full_heap), NAMED_CASE(more_than_four_gigabytes), NAMED_CASE(double_free), CASE(default_stack),
-          NAMED_CASE(deep_recursion), CASE(allocators), CASE(team_allocators))
+TEST_MAIN(CASE(blocks_of_every_size), NAMED_CASE(full_heap), NAMED_CASE(more_than_four_gigabytes),
+          NAMED_CASE(double_free), CASE(default_stack), NAMED_CASE(deep_recursion), CASE(allocators),
+          CASE(team_allocators))

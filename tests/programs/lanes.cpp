@@ -23,7 +23,9 @@ int mistakes_among_lanes() {
   const int lanes = static_cast<int>(__warpSize());
   const int lane = static_cast<int>(__gpu_lane_id());
   const uint64_t all = ~uint64_t{0} >> (64 - lanes);
-  const auto source = [&](int distance, int width) { return lane % width + distance < width ? lane + distance : lane; };
+  const auto source = [&](int distance, int width) {
+    return lane % width + distance < width ? lane + distance : lane;
+  };
   constexpr long high = 1L << 40;
   mistakes += ompx_shfl_down_sync_i(all, lane, 3, lanes) != source(3, lanes);
   mistakes += ompx_shfl_down_sync_l(all, lane * high + lane, 5, 8) != source(5, 8) * (high + 1);
@@ -59,10 +61,14 @@ int plus_one(int value) {
 void three_dimensional_grid() {
   constexpr int threads = 4 * 3 * 5;
   int reversed[2 * 3 * 2 * threads];
-#pragma omp target teams ompx_bare num_teams(2, 3, 2) thread_limit(4, 3, 5) ompx_dyn_cgroup_mem(threads * sizeof(int)) map(from : reversed)
+#pragma omp target teams ompx_bare num_teams(2, 3, 2) thread_limit(4, 3, 5) \
+    ompx_dyn_cgroup_mem(threads * sizeof(int)) map(from : reversed)
   {
-    const int thread = (ompx::thread_id_z() * ompx::block_dim_y() + ompx::thread_id_y()) * ompx::block_dim_x() + ompx::thread_id_x();
-    const int block = (ompx::block_id_z() * ompx::grid_dim_y() + ompx::block_id_y()) * ompx::grid_dim_x() + ompx::block_id_x();
+    const int thread =
+        (ompx::thread_id_z() * ompx::block_dim_y() + ompx::thread_id_y()) * ompx::block_dim_x() +
+        ompx::thread_id_x();
+    const int block = (ompx::block_id_z() * ompx::grid_dim_y() + ompx::block_id_y()) * ompx::grid_dim_x() +
+                      ompx::block_id_x();
     auto* shared = static_cast<int*>(llvm_omp_target_dynamic_shared_alloc());
     shared[thread] = plus_one(block * threads + thread);
     ompx_sync_block_acq_rel();
@@ -78,7 +84,8 @@ void check_dynamic_shared(int bytes) {
     auto* shared = static_cast<unsigned char*>(llvm_omp_target_dynamic_shared_alloc());
     const int team = plus_one(omp_get_team_num());
     const int count = bytes > 0 ? bytes : 1;
-    mistakes += shared != __kmpc_get_dynamic_shared() || shared != llvm_omp_get_dynamic_shared() || reinterpret_cast<uintptr_t>(shared) % 16 != 0;
+    mistakes += shared != __kmpc_get_dynamic_shared() || shared != llvm_omp_get_dynamic_shared() ||
+                reinterpret_cast<uintptr_t>(shared) % 16 != 0;
 #pragma omp parallel for
     for (int i = 0; i < count; ++i) shared[i] = plus_one(i + team) % 251;
 #pragma omp parallel for reduction(+ : mistakes)
@@ -100,5 +107,5 @@ void too_much_shared_memory() {
 
 }  // namespace
 
-TEST_MAIN(CASE(shuffles), CASE(three_dimensional_grid), CASE(dynamic_shared_memory), NAMED_CASE(one_byte_from_the_setting),
-          NAMED_CASE(too_much_shared_memory))
+TEST_MAIN(CASE(shuffles), CASE(three_dimensional_grid), CASE(dynamic_shared_memory),
+          NAMED_CASE(one_byte_from_the_setting), NAMED_CASE(too_much_shared_memory))

@@ -14,11 +14,41 @@ void evaluate(T x, T y, T* out) {
   int exponent = 0;
   T whole = 0;
   const T fraction = std::frexp(x * 100, &exponent) + std::modf(y * 3, &whole);
-  for (const T value : {std::sin(x), std::cos(x), std::tan(x), std::asin(x), std::atan2(x, y), std::sinh(x), std::tanh(x), std::acosh(y), std::exp(x),
-                        std::exp2(x), std::expm1(x), std::log(x), std::log2(y), std::log10(y), std::log1p(x), std::pow(x, y), std::sqrt(x), std::cbrt(y),
-                        std::hypot(x, y), std::erf(x), std::erfc(x), std::tgamma(y), std::lgamma(x), std::floor(y), std::ceil(y), std::round(y),
-                        std::fmod(y, x), std::remainder(y, x), std::fma(x, y, x), std::fmax(x, y), std::copysign(x, -y), std::ldexp(x, 3),
-                        std::nextafter(x, y), fraction + whole + static_cast<T>(exponent + std::ilogb(y) + std::isnan(x) + std::isfinite(y))})
+  for (const T value :
+       {std::sin(x),
+        std::cos(x),
+        std::tan(x),
+        std::asin(x),
+        std::atan2(x, y),
+        std::sinh(x),
+        std::tanh(x),
+        std::acosh(y),
+        std::exp(x),
+        std::exp2(x),
+        std::expm1(x),
+        std::log(x),
+        std::log2(y),
+        std::log10(y),
+        std::log1p(x),
+        std::pow(x, y),
+        std::sqrt(x),
+        std::cbrt(y),
+        std::hypot(x, y),
+        std::erf(x),
+        std::erfc(x),
+        std::tgamma(y),
+        std::lgamma(x),
+        std::floor(y),
+        std::ceil(y),
+        std::round(y),
+        std::fmod(y, x),
+        std::remainder(y, x),
+        std::fma(x, y, x),
+        std::fmax(x, y),
+        std::copysign(x, -y),
+        std::ldexp(x, 3),
+        std::nextafter(x, y),
+        fraction + whole + static_cast<T>(exponent + std::ilogb(y) + std::isnan(x) + std::isfinite(y))})
     *out++ = value;
   const std::complex<T> z(x, y);
   const std::complex<T> w = std::exp(z) * z / std::sqrt(z + T{1}) + std::abs(z);
@@ -53,7 +83,8 @@ void strings_and_output() {
   int right = 0;
 #pragma omp target map(right)
   {
-    printf("%d %u %ld %5.2f %.1e %c [%-4s] %x 100%%\n", -7, 4'000'000'000U, -5'000'000'000L, 3.14159, 1.5F, 'x', "ab", 255);
+    printf("%d %u %ld %5.2f %.1e %c [%-4s] %x 100%%\n", -7, 4'000'000'000U, -5'000'000'000L, 3.14159, 1.5F,
+           'x', "ab", 255);
     puts("plain");
     char text[8];
     memcpy(text, opaque("abc"), opaque(4));
@@ -78,4 +109,5 @@ void error_directive() {
 
 }  // namespace
 
-TEST_MAIN(CASE(math), CASE(complex_reduction), CASE(strings_and_output), NAMED_CASE(failed_assertion), NAMED_CASE(error_directive))
+TEST_MAIN(CASE(math), CASE(complex_reduction), CASE(strings_and_output), NAMED_CASE(failed_assertion),
+          NAMED_CASE(error_directive))

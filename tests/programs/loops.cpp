@@ -28,22 +28,22 @@ struct Tally {
 };
 
 // Runs a loop as a combined construct, and in a region of 33 threads that a generic kernel starts.
-#define CHECK_SCHEDULE(...)                                                                      \
-  for (const int n : {0, 1, 33, most}) {                                                         \
-    Tally combined{}, inner{};                                                                   \
-    int last = -1;                                                                               \
+#define CHECK_SCHEDULE(...)                                                                            \
+  for (const int n : {0, 1, 33, most}) {                                                               \
+    Tally combined{}, inner{};                                                                         \
+    int last = -1;                                                                                     \
     PRAGMA(omp target teams distribute parallel for map(combined, last) lastprivate(last) __VA_ARGS__) \
-    for (int i = 0; i < n; ++i) combined.visit(last = i);                                        \
-    combined.last = last;                                                                        \
-    combined.check(n);                                                                           \
-    PRAGMA(omp target map(inner)) {                                                              \
-      int own_last = -1;                                                                         \
-      omp_set_schedule(omp_sched_static, 3);                                                     \
-      PRAGMA(omp parallel for num_threads(33) lastprivate(own_last) __VA_ARGS__)                 \
-      for (int i = 0; i < n; ++i) inner.visit(own_last = i);                                     \
-      inner.last = own_last;                                                                     \
-    }                                                                                            \
-    inner.check(n);                                                                              \
+    for (int i = 0; i < n; ++i) combined.visit(last = i);                                              \
+    combined.last = last;                                                                              \
+    combined.check(n);                                                                                 \
+    PRAGMA(omp target map(inner)) {                                                                    \
+      int own_last = -1;                                                                               \
+      omp_set_schedule(omp_sched_static, 3);                                                           \
+      PRAGMA(omp parallel for num_threads(33) lastprivate(own_last) __VA_ARGS__)                       \
+      for (int i = 0; i < n; ++i) inner.visit(own_last = i);                                           \
+      inner.last = own_last;                                                                           \
+    }                                                                                                  \
+    inner.check(n);                                                                                    \
   }
 
 void static_schedules() {
@@ -62,7 +62,8 @@ void dynamic_schedules() {
 void stated_schedules_are_kept() {
   Tally tally{};
   int team[most];
-#pragma omp target teams distribute parallel for map(tally, team) num_teams(3) thread_limit(8) dist_schedule(static, 48) schedule(static, 2)
+#pragma omp target teams distribute parallel for map(tally, team) num_teams(3) thread_limit(8) \
+    dist_schedule(static, 48) schedule(static, 2)
   for (int i = 0; i < most; ++i) tally.visit(i), team[i] = omp_get_team_num();
   CHECK_EACH(i, most, team[i] == i / 48 % 3 && tally.thread[i] == i / 2 % 8);
 #pragma omp target teams distribute parallel for map(tally) thread_limit(128) schedule(static, 1)
@@ -99,7 +100,7 @@ void ordered_loops() {
     for (int i = 1; i < 200; ++i) {
 #pragma omp ordered doacross(sink : i - 1)
       chain[i] = chain[i - 1] + 1;
-#pragma omp ordered doacross(source :)
+#pragma omp ordered doacross(source:)
     }
   }
   CHECK_EACH(i, 200, order[0][i] == i && order[1][i] == i && order[2][i] == i && chain[i] == i);
@@ -139,7 +140,8 @@ void bounds_near_the_limit() {
   long count = 0;
 #pragma omp target teams distribute parallel for reduction(+ : count)
   for (int i = 0; i < n; ++i) ++count;
-#pragma omp target teams distribute parallel for reduction(+ : count) dist_schedule(static, 100'000) schedule(static, 1000)
+#pragma omp target teams distribute parallel for reduction(+ : count) dist_schedule(static, 100'000) \
+    schedule(static, 1000)
   for (int i = 0; i < n; ++i) ++count;
 #pragma omp target teams distribute parallel for reduction(+ : count)
   for (unsigned i = 0; i < 2U * n + 1; ++i) ++count;
@@ -148,5 +150,6 @@ void bounds_near_the_limit() {
 
 }  // namespace
 
-TEST_MAIN(CASE(static_schedules), CASE(dynamic_schedules), CASE(stated_schedules_are_kept), CASE(ordered_loops), CASE(dynamic_loops_nest),
-          CASE(bounds_at_the_top_of_their_types), NAMED_CASE(bounds_near_the_limit))
+TEST_MAIN(CASE(static_schedules), CASE(dynamic_schedules), CASE(stated_schedules_are_kept),
+          CASE(ordered_loops), CASE(dynamic_loops_nest), CASE(bounds_at_the_top_of_their_types),
+          NAMED_CASE(bounds_near_the_limit))

@@ -87,8 +87,11 @@ void one_axis(Cube a) {
 }
 
 void strided_updates() {
-  check_section(rectangle, [](long z, long y, long x) { return z >= 1 && z < 3 && y >= 2 && y < 5 && x >= 3 && x < 7; });
-  check_section(every_axis_strided, [](long z, long y, long x) { return z % 2 == 1 && (y == 1 || y == 4) && x >= 2 && x % 2 == 0; });
+  check_section(rectangle,
+                [](long z, long y, long x) { return z >= 1 && z < 3 && y >= 2 && y < 5 && x >= 3 && x < 7; });
+  check_section(every_axis_strided, [](long z, long y, long x) {
+    return z % 2 == 1 && (y == 1 || y == 4) && x >= 2 && x % 2 == 0;
+  });
   check_section(one_axis, [](long z, long y, long x) {
     const long i = z * 80 + y * 10 + x;
     return i >= 5 && i < 145 && i % 7 == 5;
@@ -106,4 +109,5 @@ void strided_updates() {
 
 }  // namespace
 
-TEST_MAIN(CASE(nested_mappers), CASE(partial_mapper_leaks_nothing), CASE(modifiers_reach_the_components), CASE(strided_updates))
+TEST_MAIN(CASE(nested_mappers), CASE(partial_mapper_leaks_nothing), CASE(modifiers_reach_the_components),
+          CASE(strided_updates))

@@ -9,7 +9,8 @@ bool is_present(const void* host) { return omp_target_is_present(host, 0) != 0; 
 
 int on_device(const int* host) {
   int value = -1;
-  CHECK(omp_target_memcpy(&value, omp_get_mapped_ptr(host, 0), sizeof value, 0, 0, omp_get_initial_device(), 0) == 0);
+  CHECK(omp_target_memcpy(&value, omp_get_mapped_ptr(host, 0), sizeof value, 0, 0, omp_get_initial_device(),
+                          0) == 0);
   return value;
 }
 
@@ -111,14 +112,16 @@ void members() {
   int values[3] = {1, 2, 3};
   Record record{'r', 3, 0.5, values, {}};
   bool is_aligned = false;
-#pragma omp target map(to : record.n) map(record.weight, record.values[0 : 3], record.fixed[1 : 2]) map(from : is_aligned)
+#pragma omp target map(to : record.n) map(record.weight, record.values[0 : 3], record.fixed[1 : 2]) \
+    map(from : is_aligned)
   {
     for (int i = 0; i < record.n; ++i) record.weight += record.values[i]++;
     record.fixed[2] = 8;
     record.n = 0;
     is_aligned = opaque(reinterpret_cast<size_t>(&record)) % 64 == 0;
   }
-  CHECK(record.weight == 6.5 && record.n == 3 && record.fixed[2] == 8 && record.values == values && values[2] == 4 && is_aligned);
+  CHECK(record.weight == 6.5 && record.n == 3 && record.fixed[2] == 8 && record.values == values &&
+        values[2] == 4 && is_aligned);
 }
 
 void attached_pointers_survive_copies() {
@@ -247,6 +250,7 @@ void awkward_sizes() {
 
 }  // namespace
 
-TEST_MAIN(CASE(directions), CASE(reference_counts), CASE(modifiers), CASE(sections_named_twice), CASE(pointers_find_their_sections),
-          CASE(members), CASE(attached_pointers_survive_copies), CASE(arrays_of_pointers), CASE(firstprivate_copies),
-          CASE(device_addresses), CASE(lambdas), CASE(captured_references), CASE(awkward_sizes))
+TEST_MAIN(CASE(directions), CASE(reference_counts), CASE(modifiers), CASE(sections_named_twice),
+          CASE(pointers_find_their_sections), CASE(members), CASE(attached_pointers_survive_copies),
+          CASE(arrays_of_pointers), CASE(firstprivate_copies), CASE(device_addresses), CASE(lambdas),
+          CASE(captured_references), CASE(awkward_sizes))

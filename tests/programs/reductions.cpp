@@ -13,7 +13,8 @@ void check_grid(int teams, int threads) {
   const int n = 2 * teams * threads + 3;
   long sum = 5;
   int size = 0;
-#pragma omp target teams distribute parallel for num_teams(teams) thread_limit(threads) reduction(+ : sum) reduction(max : size)
+#pragma omp target teams distribute parallel for num_teams(teams) thread_limit(threads) reduction(+ : sum) \
+    reduction(max : size)
   for (int i = 0; i < n; ++i) sum += i, size = omp_get_num_threads();
   CHECK(sum == 5 + sum_below(n) && size <= threads);
 #ifdef __OPTIMIZE__  // Otherwise the kernel has too many registers for the largest teams.
@@ -43,8 +44,8 @@ void mixed_types() {
   double product = 1;
   bool all = true;
   long count = 0;
-#pragma omp target teams distribute parallel for reduction(^ : parity) reduction(| : bits) reduction(min : least) reduction(* : product) \
-    reduction(&& : all) reduction(+ : count)
+#pragma omp target teams distribute parallel for reduction(^ : parity) reduction(| : bits) \
+    reduction(min : least) reduction(* : product) reduction(&& : all) reduction(+ : count)
   for (int i = 0; i < 3001; ++i) {
     parity ^= 1;
     bits = static_cast<short>(bits | 1 << i % 13);
@@ -62,7 +63,8 @@ void arrays_and_sections() {
   double* section = wider;
 #pragma omp target teams distribute parallel for reduction(+ : bins)
   for (int i = 0; i < 1600; ++i) ++bins[i * 7 % 16];
-#pragma omp target teams distribute parallel for reduction(+ : large, section[2 : 3]) num_teams(3) thread_limit(70)
+#pragma omp target teams distribute parallel for reduction(+ : large, section[2 : 3]) num_teams(3) \
+    thread_limit(70)
   for (int i = 0; i < 2100; ++i) ++large[i % 70], ++section[2 + i % 3];
   CHECK_EACH(i, 16, bins[i] == 100);
   CHECK_EACH(i, 70, large[i] == 30);
@@ -73,7 +75,8 @@ struct Best {
   double value;
   int place;
 };
-#pragma omp declare reduction(best : Best : omp_out = omp_in.value > omp_out.value ? omp_in : omp_out) initializer(omp_priv = Best{-1, -1})
+#pragma omp declare reduction(best:Best : omp_out = omp_in.value > omp_out.value ? omp_in : omp_out) \
+    initializer(omp_priv = Best{-1, -1})
 
 void user_defined() {
   Best best{0, 0};
@@ -146,5 +149,6 @@ void results_repeat() {
 
 }  // namespace
 
-TEST_MAIN(CASE(team_sizes), NAMED_CASE(every_team_size), CASE(team_counts), CASE(mixed_types), CASE(arrays_and_sections), CASE(user_defined),
-          CASE(variables_on_the_device), CASE(generic_kernels), CASE(other_constructs), CASE(results_repeat))
+TEST_MAIN(CASE(team_sizes), NAMED_CASE(every_team_size), CASE(team_counts), CASE(mixed_types),
+          CASE(arrays_and_sections), CASE(user_defined), CASE(variables_on_the_device), CASE(generic_kernels),
+          CASE(other_constructs), CASE(results_repeat))

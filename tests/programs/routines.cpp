@@ -32,9 +32,11 @@ void copies() {
 
 void bad_arguments_return_errors() {
   char byte = 0;
-  CHECK(omp_target_alloc(0, 0) == nullptr && omp_target_alloc(8, 99) == nullptr && omp_target_alloc(size_t{1} << 50, 0) == nullptr);
+  CHECK(omp_target_alloc(0, 0) == nullptr && omp_target_alloc(8, 99) == nullptr &&
+        omp_target_alloc(size_t{1} << 50, 0) == nullptr);
   CHECK(omp_target_alloc(SIZE_MAX, 0) == nullptr);
-  CHECK(omp_target_memcpy(&byte, &byte, 1, 0, 0, 99, host()) != 0 && omp_target_memcpy(nullptr, &byte, 1, 0, 0, 0, host()) != 0);
+  CHECK(omp_target_memcpy(&byte, &byte, 1, 0, 0, 99, host()) != 0 &&
+        omp_target_memcpy(nullptr, &byte, 1, 0, 0, 0, host()) != 0);
   CHECK(omp_target_disassociate_ptr(&byte, 0) != 0 && omp_get_mapped_ptr(&byte, 0) == nullptr);
   CHECK(omp_target_is_present(&byte, host()) && omp_get_mapped_ptr(&byte, -1) == &byte);
   omp_target_free(nullptr, 0);
@@ -43,22 +45,28 @@ void bad_arguments_return_errors() {
 void rectangles() {
   int source[3][4][5][6], result[3][4][5][6] = {};
   for (int i = 0; i < 360; ++i) source[i / 120][i / 30 % 4][i / 6 % 5][i % 6] = i + 1;
-  const size_t whole[] = {3, 4, 5, 6}, volume[] = {2, 2, 3, 4}, offsets[] = {1, 2, 1, 2}, origin[] = {0, 0, 0, 0};
+  const size_t whole[] = {3, 4, 5, 6}, volume[] = {2, 2, 3, 4}, offsets[] = {1, 2, 1, 2},
+               origin[] = {0, 0, 0, 0};
   void* device = omp_target_alloc(sizeof source, 0);
-  CHECK(omp_target_memcpy_rect(nullptr, nullptr, 0, 0, nullptr, nullptr, nullptr, nullptr, nullptr, 0, host()) >= 4);
+  CHECK(omp_target_memcpy_rect(nullptr, nullptr, 0, 0, nullptr, nullptr, nullptr, nullptr, nullptr, 0,
+                               host()) >= 4);
   for (int axes = 1; axes <= 4; ++axes) {
     const int skip = 4 - axes;
     memset(result, 0, sizeof result);
-    CHECK(omp_target_memcpy_rect(device, source, sizeof(int), axes, volume + skip, origin, offsets + skip, volume + skip, whole + skip, 0, host()) == 0);
-    CHECK(omp_target_memcpy_rect(result, device, sizeof(int), axes, volume + skip, offsets + skip, origin, whole + skip, volume + skip, host(), 0) == 0);
+    CHECK(omp_target_memcpy_rect(device, source, sizeof(int), axes, volume + skip, origin, offsets + skip,
+                                 volume + skip, whole + skip, 0, host()) == 0);
+    CHECK(omp_target_memcpy_rect(result, device, sizeof(int), axes, volume + skip, offsets + skip, origin,
+                                 whole + skip, volume + skip, host(), 0) == 0);
     for (int i = 0; i < 360; ++i) {
       const size_t index[] = {i / 120UL, i / 30UL % 4, i / 6UL % 5, i % 6UL};
       bool is_inside = true;
-      for (int axis = 0; axis < 4; ++axis) is_inside &= axis < skip ? index[axis] == 0 : index[axis] - offsets[axis] < volume[axis];
+      for (int axis = 0; axis < 4; ++axis)
+        is_inside &= axis < skip ? index[axis] == 0 : index[axis] - offsets[axis] < volume[axis];
       CHECK(result[index[0]][index[1]][index[2]][index[3]] == (is_inside ? i + 1 : 0));
     }
   }
-  CHECK(omp_target_memcpy_rect(device, source, sizeof(int), 4, whole, origin, offsets, whole, whole, 0, host()) != 0);
+  CHECK(omp_target_memcpy_rect(device, source, sizeof(int), 4, whole, origin, offsets, whole, whole, 0,
+                               host()) != 0);
   omp_target_free(device, 0);
 }
 
@@ -74,7 +82,8 @@ void asynchronous_forms() {
   for (int i = 0; i < 64; ++i) device[i] += 100;
   {
     const size_t shape[] = {8, 8}, origin[] = {0, 0};
-    CHECK(omp_target_memcpy_rect_async(result, device, sizeof(int), 2, shape, origin, origin, shape, shape, host(), 0, 1, &order) == 0);
+    CHECK(omp_target_memcpy_rect_async(result, device, sizeof(int), 2, shape, origin, origin, shape, shape,
+                                       host(), 0, 1, &order) == 0);
   }
 #pragma omp taskwait
   CHECK_EACH(i, 64, result[i] == (i < 2 ? 100 : i + 100));
@@ -84,8 +93,10 @@ void asynchronous_forms() {
 void association() {
   int a[4] = {1, 2, 3, 4};
   auto* device = static_cast<int*>(omp_target_alloc(2 * sizeof a, 0));
-  CHECK(omp_target_associate_ptr(a, device, sizeof a, sizeof a, 0) == 0 && omp_target_associate_ptr(a, device, sizeof a, sizeof a, 0) == 0);
-  CHECK(omp_target_associate_ptr(a, device, sizeof a, 0, 0) != 0 && omp_get_mapped_ptr(a + 1, 0) == device + 5);
+  CHECK(omp_target_associate_ptr(a, device, sizeof a, sizeof a, 0) == 0 &&
+        omp_target_associate_ptr(a, device, sizeof a, sizeof a, 0) == 0);
+  CHECK(omp_target_associate_ptr(a, device, sizeof a, 0, 0) != 0 &&
+        omp_get_mapped_ptr(a + 1, 0) == device + 5);
 #pragma omp target update to(a)
 #pragma omp target map(a)
   a[0] = 9;
@@ -103,7 +114,8 @@ void memory_that_both_sides_reach() {
   const Array<int> storage(n);
   int* locked = storage.get();
   CHECK(llvm_omp_target_lock_mem(locked, n * sizeof(int), 0) == locked);
-  CHECK(omp_target_is_accessible(pinned, n * sizeof(int), 0) && omp_target_is_accessible(locked, n * sizeof(int), 0));
+  CHECK(omp_target_is_accessible(pinned, n * sizeof(int), 0) &&
+        omp_target_is_accessible(locked, n * sizeof(int), 0));
   for (int i = 0; i < n; ++i) pinned[i] = i;
 #pragma omp target teams distribute parallel for is_device_ptr(pinned, managed) map(from : locked[ : n])
   for (int i = 0; i < n; ++i) locked[i] = managed[i] = ++pinned[i];
@@ -115,8 +127,10 @@ void memory_that_both_sides_reach() {
 
 void queries() {
   CHECK(omp_get_num_devices() >= 1 && host() == omp_get_num_devices() && omp_get_device_num() == host());
-  for (int device = 0; device <= host(); ++device) CHECK(omp_get_device_from_uid(omp_get_uid_from_device(device)) == device);
-  CHECK(omp_get_uid_from_device(99) == nullptr && omp_get_device_from_uid("no such device") == omp_invalid_device);
+  for (int device = 0; device <= host(); ++device)
+    CHECK(omp_get_device_from_uid(omp_get_uid_from_device(device)) == device);
+  CHECK(omp_get_uid_from_device(99) == nullptr &&
+        omp_get_device_from_uid("no such device") == omp_invalid_device);
   CHECK(llvm_omp_target_dynamic_shared_alloc() == nullptr);
 
   int on_host = 0;
@@ -140,10 +154,13 @@ void interop_objects() {
   omp_interop_t object = omp_interop_none;
   int code = 99;
 #pragma omp interop init(targetsync : object)
-  CHECK(object != omp_interop_none && omp_get_interop_int(object, omp_ipr_device_num, &code) == 0 && code == omp_irc_success);
+  CHECK(object != omp_interop_none && omp_get_interop_int(object, omp_ipr_device_num, &code) == 0 &&
+        code == omp_irc_success);
   CHECK(omp_get_interop_ptr(object, omp_ipr_device_num, &code) == nullptr && code == omp_irc_type_int);
-  CHECK(omp_get_interop_int(object, static_cast<omp_interop_property_t>(opaque(-10)), &code) == 0 && code == omp_irc_out_of_range);
-  CHECK(strcmp(omp_get_interop_name(object, omp_ipr_targetsync), "targetsync") == 0 && omp_get_interop_rc_desc(object, omp_irc_empty) != nullptr);
+  CHECK(omp_get_interop_int(object, static_cast<omp_interop_property_t>(opaque(-10)), &code) == 0 &&
+        code == omp_irc_out_of_range);
+  CHECK(strcmp(omp_get_interop_name(object, omp_ipr_targetsync), "targetsync") == 0 &&
+        omp_get_interop_rc_desc(object, omp_irc_empty) != nullptr);
 #pragma omp interop use(object)
 #pragma omp interop destroy(object)
   CHECK(object == omp_interop_none);
@@ -151,5 +168,6 @@ void interop_objects() {
 
 }  // namespace
 
-TEST_MAIN(CASE(copies), CASE(bad_arguments_return_errors), CASE(rectangles), CASE(asynchronous_forms), CASE(association),
-          CASE(memory_that_both_sides_reach), CASE(queries), CASE(pausing_keeps_mappings), CASE(interop_objects))
+TEST_MAIN(CASE(copies), CASE(bad_arguments_return_errors), CASE(rectangles), CASE(asynchronous_forms),
+          CASE(association), CASE(memory_that_both_sides_reach), CASE(queries), CASE(pausing_keeps_mappings),
+          CASE(interop_objects))

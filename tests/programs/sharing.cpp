@@ -9,7 +9,10 @@
 
 namespace {
 
-#define TEN(X, prefix) X(prefix##0) X(prefix##1) X(prefix##2) X(prefix##3) X(prefix##4) X(prefix##5) X(prefix##6) X(prefix##7) X(prefix##8) X(prefix##9)
+#define TEN(X, prefix)                                                                                    \
+  X(prefix##0)                                                                                            \
+  X(prefix##1) X(prefix##2) X(prefix##3) X(prefix##4) X(prefix##5) X(prefix##6) X(prefix##7) X(prefix##8) \
+      X(prefix##9)
 #define SEVENTY(X) TEN(X, 1) TEN(X, 2) TEN(X, 3) TEN(X, 4) TEN(X, 5) TEN(X, 6) TEN(X, 7)
 #define DECLARE(n) int v##n = (n) + offset;
 #define ADD(n) +v##n  // NOLINT(bugprone-macro-parentheses)
@@ -119,12 +122,13 @@ void private_to_the_team() {
 #pragma omp atomic
     ++counter;
 #pragma omp barrier
-    if (tile[63 - omp_get_thread_num()] != omp_get_team_num() + 63 - omp_get_thread_num() || counter != 164) mistakes = 1;
+    if (tile[63 - omp_get_thread_num()] != omp_get_team_num() + 63 - omp_get_thread_num() || counter != 164)
+      mistakes = 1;
   }
   CHECK(mistakes == 0);
 }
 
 }  // namespace
 
-TEST_MAIN(CASE(seventy_captures), CASE(large_array), NAMED_CASE(thousands_of_large_arrays), CASE(recursion), CASE(thousands_of_teams),
-          CASE(locals_of_workers), CASE(private_to_the_team))
+TEST_MAIN(CASE(seventy_captures), CASE(large_array), NAMED_CASE(thousands_of_large_arrays), CASE(recursion),
+          CASE(thousands_of_teams), CASE(locals_of_workers), CASE(private_to_the_team))

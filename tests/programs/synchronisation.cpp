@@ -177,5 +177,5 @@ void atomics() {
 
 }  // namespace
 
-TEST_MAIN(CASE(barriers), CASE(one_thread_constructs), CASE(critical_sections), CASE(locks), NAMED_CASE(contended_locks),
-          NAMED_CASE(spin_on_a_flag), CASE(atomics))
+TEST_MAIN(CASE(barriers), CASE(one_thread_constructs), CASE(critical_sections), CASE(locks),
+          NAMED_CASE(contended_locks), NAMED_CASE(spin_on_a_flag), CASE(atomics))

@@ -40,7 +40,8 @@ void clauses() {
 #pragma omp target map(found, live)
   {
     const Counted object(&live);
-#pragma omp task shared(found) depend(out : found[0]) affinity(found[ : 2]) firstprivate(object) final(true) priority(1)
+#pragma omp task shared(found) depend(out : found[0]) affinity(found[ : 2]) firstprivate(object) final(true) \
+    priority(1)
     found[0] = object.live() + 10 * omp_in_final() + 100 * omp_in_explicit_task();
 #pragma omp task shared(found) depend(in : found[0]) untied
     {
@@ -56,7 +57,8 @@ void clauses() {
     found[4] = omp_in_explicit_task();
     found[5] = object.live();
   }
-  CHECK(found[0] == 112 && found[1] == 112 && found[2] == 1 && found[3] == 1 && found[4] == 0 && found[5] == 1 && live == 0);
+  CHECK(found[0] == 112 && found[1] == 112 && found[2] == 1 && found[3] == 1 && found[4] == 0 &&
+        found[5] == 1 && live == 0);
 }
 
 void task_loops() {
@@ -106,4 +108,5 @@ void late_event() {
 
 }  // namespace
 
-TEST_MAIN(CASE(recursive_tasks), CASE(clauses), CASE(task_loops), CASE(task_reductions), NAMED_CASE(late_event))
+TEST_MAIN(CASE(recursive_tasks), CASE(clauses), CASE(task_loops), CASE(task_reductions),
+          NAMED_CASE(late_event))

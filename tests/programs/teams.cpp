@@ -16,7 +16,8 @@ struct Census {
     sum += omp_get_thread_num() + 1;
 #pragma omp barrier
     const int threads = omp_get_num_threads();
-    if (sum != threads * (threads + 1) / 2 || omp_get_level() != 1 || omp_in_parallel() != (threads > 1)) mistakes = 1;
+    if (sum != threads * (threads + 1) / 2 || omp_get_level() != 1 || omp_in_parallel() != (threads > 1))
+      mistakes = 1;
     if (omp_get_thread_num() != threads - 1) return;
     size = threads;
     limit = omp_get_thread_limit();
@@ -69,7 +70,8 @@ void team_numbers() {
 #pragma omp target teams num_teams(37) map(seen, count)
   {
     ++seen[omp_get_team_num()];
-    if (omp_get_team_num() == 36) count = omp_get_num_teams() + 100 * (omp_get_num_threads() + omp_get_level());
+    if (omp_get_team_num() == 36)
+      count = omp_get_num_teams() + 100 * (omp_get_num_threads() + omp_get_level());
   }
   CHECK(count == 137);
   CHECK_EACH(i, 37, seen[i] == 1);
@@ -80,12 +82,15 @@ int mistakes_in_nested_region(int outer_thread, int outer_size) {
 #pragma omp parallel num_threads(4) reduction(+ : mistakes)
   {
 #pragma omp barrier
-    mistakes += omp_get_level() != 2 || omp_get_active_level() != (outer_size > 1) || omp_get_num_threads() != 1 || omp_get_thread_num() != 0;
-    mistakes += omp_get_ancestor_thread_num(1) != outer_thread || omp_get_team_size(1) != outer_size || omp_get_team_size(2) != 1;
+    mistakes += omp_get_level() != 2 || omp_get_active_level() != (outer_size > 1) ||
+                omp_get_num_threads() != 1 || omp_get_thread_num() != 0;
+    mistakes += omp_get_ancestor_thread_num(1) != outer_thread || omp_get_team_size(1) != outer_size ||
+                omp_get_team_size(2) != 1;
     mistakes += omp_get_ancestor_thread_num(3) != -1 || omp_get_team_size(0) != 1;
     omp_set_num_threads(77);
   }
-  return mistakes + (omp_get_level() != 1 || omp_get_thread_num() != outer_thread || omp_get_max_threads() == 77);
+  return mistakes +
+         (omp_get_level() != 1 || omp_get_thread_num() != outer_thread || omp_get_max_threads() == 77);
 }
 
 void nested_and_inactive_regions() {
@@ -138,12 +143,14 @@ void limits_from_settings() {
   for (int i = 0; i < 10'000; ++i) teams = omp_get_num_teams(), threads = omp_get_num_threads();
   CHECK(teams == 5 && threads == 20);
   teams = threads = 0;
-#pragma omp target teams distribute parallel for reduction(max : teams, threads) num_teams(7) thread_limit(128)
+#pragma omp target teams distribute parallel for reduction(max : teams, threads) num_teams(7) \
+    thread_limit(128)
   for (int i = 0; i < 10'000; ++i) teams = omp_get_num_teams(), threads = omp_get_num_threads();
   CHECK(teams == 7 && threads == 128);
 }
 
 }  // namespace
 
-TEST_MAIN(CASE(spmd_team_sizes), CASE(converted_team_sizes), CASE(generic_team_sizes), CASE(constant_thread_limit), CASE(team_numbers),
-          CASE(nested_and_inactive_regions), CASE(settings), NAMED_CASE(limits_from_settings))
+TEST_MAIN(CASE(spmd_team_sizes), CASE(converted_team_sizes), CASE(generic_team_sizes),
+          CASE(constant_thread_limit), CASE(team_numbers), CASE(nested_and_inactive_regions), CASE(settings),
+          NAMED_CASE(limits_from_settings))

@@ -22,7 +22,8 @@ void host_memory_is_used_in_place() {
   global = 10;
 #pragma omp target map(to : sum)
   for (const Node* node = list; node != nullptr; node = node->next) sum += node->value * global;
-  CHECK(sum == 30 && omp_target_is_accessible(&head, sizeof head, 0) && omp_get_mapped_ptr(&head, 0) == &head);
+  CHECK(sum == 30 && omp_target_is_accessible(&head, sizeof head, 0) &&
+        omp_get_mapped_ptr(&head, 0) == &head);
 }
 
 void close_makes_a_copy() {
@@ -41,6 +42,7 @@ void if_available() {
 
 int main(int argc, char** argv) {
   if (argc > 1 && omp_get_num_devices() == 0) return 0;
-  const Case cases[] = {CASE(host_memory_is_used_in_place), CASE(close_makes_a_copy), NAMED_CASE(if_available)};
+  const Case cases[] = {CASE(host_memory_is_used_in_place), CASE(close_makes_a_copy),
+                        NAMED_CASE(if_available)};
   return run_cases(cases, argc, argv);
 }

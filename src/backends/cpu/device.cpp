@@ -52,7 +52,8 @@ class Module final : public backend::Module {
 
   Result<std::unique_ptr<backend::Kernel>> kernel(const std::string& name) override {
     void* entry = dlsym(library_, name.c_str());
-    if (entry == nullptr) return Error{Errc::bad_image, "the cpu image lacks the kernel " + name, "rebuild the program"};
+    if (entry == nullptr)
+      return Error{Errc::bad_image, "the cpu image lacks the kernel " + name, "rebuild the program"};
     return std::make_unique<Kernel>(entry);
   }
 
@@ -60,7 +61,8 @@ class Module final : public backend::Module {
     void* address = dlsym(library_, name.c_str());
     Dl_info place;
     Elf64_Sym* symbol = nullptr;
-    if (address == nullptr || dladdr1(address, &place, reinterpret_cast<void**>(&symbol), RTLD_DL_SYMENT) == 0)
+    if (address == nullptr ||
+        dladdr1(address, &place, reinterpret_cast<void**>(&symbol), RTLD_DL_SYMENT) == 0)
       return {};
     return backend::Global{as_device_address(address), symbol != nullptr ? symbol->st_size : 0};
   }
@@ -75,7 +77,8 @@ class Module final : public backend::Module {
 // A kernel on a thread of its own starts outside every host parallel region, as it would on a GPU.
 class Queue final : public backend::ThreadQueue {
  public:
-  void launch(const backend::Kernel& kernel, const backend::Grid&, std::span<const std::uint64_t> parameters) override {
+  void launch(const backend::Kernel& kernel, const backend::Grid&,
+              std::span<const std::uint64_t> parameters) override {
     add([&kernel, values = std::vector(parameters.begin(), parameters.end())]() mutable {
       static_cast<const Kernel&>(kernel).call(values);
       return Status{};
@@ -97,7 +100,8 @@ class Device final : public backend::Device {
     if (auto intact = backend::elf_symbol_names(image); !intact) return intact.error();
     const int file = memfd_create("slipway-cpu-image", MFD_CLOEXEC);
     const bool written = file >= 0 && write(file, image.data(), image.size()) == std::ssize(image);
-    void* library = written ? dlopen(fmt::format("/proc/self/fd/{}", file).c_str(), RTLD_NOW | RTLD_LOCAL) : nullptr;
+    void* library =
+        written ? dlopen(fmt::format("/proc/self/fd/{}", file).c_str(), RTLD_NOW | RTLD_LOCAL) : nullptr;
     if (library != nullptr) return std::make_unique<Module>(file, library);
     const std::string reason = written ? dlerror() : std::strerror(errno);
     if (file >= 0) close(file);
@@ -108,8 +112,10 @@ class Device final : public backend::Device {
 
   Result<DeviceAddress> allocate(backend::MemoryKind, std::size_t bytes) override {
     constexpr std::size_t alignment = 256;
-    void* memory = bytes <= info_.memory_bytes ? std::aligned_alloc(alignment, round_up(bytes, alignment)) : nullptr;
-    if (memory == nullptr) return Error{Errc::out_of_memory, "the host could not allocate " + format_size(bytes)};
+    void* memory =
+        bytes <= info_.memory_bytes ? std::aligned_alloc(alignment, round_up(bytes, alignment)) : nullptr;
+    if (memory == nullptr)
+      return Error{Errc::out_of_memory, "the host could not allocate " + format_size(bytes)};
     return as_device_address(memory);
   }
   void free(backend::MemoryKind, DeviceAddress address) override { std::free(as_pointer(address)); }
@@ -121,17 +127,19 @@ class Device final : public backend::Device {
   bool is_pinned(const void*, std::size_t) override { return true; }
 
   Result<std::size_t> reserve_stack(std::size_t) override {
-    return Error{Errc::unsupported, "the cpu device runs on host threads", "size their stacks with OMP_STACKSIZE"};
+    return Error{Errc::unsupported, "the cpu device runs on host threads",
+                 "size their stacks with OMP_STACKSIZE"};
   }
 
  private:
-  backend::DeviceInfo info_{.name = "host processor",
-                            .architecture = "cpu",
-                            .uid = "CPU-0",
-                            .memory_bytes = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)),
-                            .multiprocessors = process_core_count(),
-                            .is_gpu = false,
-                            .reaches_pageable_memory = true};
+  backend::DeviceInfo info_{
+      .name = "host processor",
+      .architecture = "cpu",
+      .uid = "CPU-0",
+      .memory_bytes = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)),
+      .multiprocessors = process_core_count(),
+      .is_gpu = false,
+      .reaches_pageable_memory = true};
 };
 
 }  // namespace

@@ -69,9 +69,10 @@ class Device final : public backend::Device {
   Result<DeviceAddress> allocate(MemoryKind kind, std::size_t bytes) override {
     DeviceAddress address{};
     void* pinned = nullptr;
-    const Code code = kind == MemoryKind::device    ? cuda_->allocate(&address, bytes)
-                      : kind == MemoryKind::managed ? cuda_->allocate_managed(&address, bytes, managed_attach_global)
-                                                    : cuda_->allocate_pinned(&pinned, bytes, host_memory_portable_and_mapped);
+    const Code code = kind == MemoryKind::device ? cuda_->allocate(&address, bytes)
+                      : kind == MemoryKind::managed
+                          ? cuda_->allocate_managed(&address, bytes, managed_attach_global)
+                          : cuda_->allocate_pinned(&pinned, bytes, host_memory_portable_and_mapped);
     if (code != Code::success) return driver_.describe(code, "allocate " + format_size(bytes));
     return kind == MemoryKind::pinned ? as_device_address(pinned) : address;
   }
@@ -96,7 +97,8 @@ class Device final : public backend::Device {
     MemoryType type = MemoryType::unknown;
     DeviceAddress range_start{};
     std::size_t range_bytes = 0;
-    std::array asked{PointerAttribute::memory_type, PointerAttribute::range_start, PointerAttribute::range_bytes};
+    std::array asked{PointerAttribute::memory_type, PointerAttribute::range_start,
+                     PointerAttribute::range_bytes};
     std::array<void*, 3> answers{&type, &range_start, &range_bytes};
     const DeviceAddress address = as_device_address(start);
     return cuda_->pointer_attributes(asked.size(), asked.data(), answers.data(), address) == Code::success &&
@@ -147,8 +149,9 @@ Result<backend::Devices> find_devices(const Driver& driver) {
     if (code == Code::success) devices.push_back(std::make_unique<Device>(driver, handle));
   }
   if (code != Code::success)
-    return Error{Errc::unusable_device, driver.describe(code, "start its driver").cause,
-                 "check that nvidia-smi works, and that the process did not fork after it first used the GPU"};
+    return Error{
+        Errc::unusable_device, driver.describe(code, "start its driver").cause,
+        "check that nvidia-smi works, and that the process did not fork after it first used the GPU"};
   return devices;
 }
 

@@ -20,14 +20,18 @@ Error Driver::describe(Code code, std::string_view action) const {
   const char* text = nullptr;
   error_name(code, &name);
   error_text(code, &text);
-  const std::string reason = name != nullptr && text != nullptr ? fmt::format("{} ({})", text, name)
-                                                                : fmt::format("error {}", static_cast<int>(code));
+  const std::string reason = name != nullptr && text != nullptr
+                                 ? fmt::format("{} ({})", text, name)
+                                 : fmt::format("error {}", static_cast<int>(code));
   if (code == Code::deinitialized)
-    return {Errc::no_device, "the CUDA driver has shut down, because the program is exiting and another library started it",
-            "use the device before the program exits, or run one target construct before the first call of that library"};
+    return {Errc::no_device,
+            "the CUDA driver has shut down, because the program is exiting and another library started it",
+            "use the device before the program exits, or run one target construct before the first call of "
+            "that library"};
   if (is_kernel_fault(code))
-    return {Errc::kernel_fault, "the kernel stopped: " + reason,
-            "build with -g --offload-arch=virtual to find the thread and line, or run under compute-sanitizer"};
+    return {
+        Errc::kernel_fault, "the kernel stopped: " + reason,
+        "build with -g --offload-arch=virtual to find the thread and line, or run under compute-sanitizer"};
   return {code == Code::out_of_memory ? Errc::out_of_memory : Errc::driver,
           fmt::format("CUDA could not {}: {}", action, reason)};
 }
@@ -35,8 +39,9 @@ Error Driver::describe(Code code, std::string_view action) const {
 Result<Driver> open_driver() {
   void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr)
-    return Error{Errc::no_device, fmt::format("there is no NVIDIA driver ({})", dlerror()),
-                 "run on a machine with an NVIDIA GPU and its driver, or rebuild with --offload-arch=virtual"};
+    return Error{
+        Errc::no_device, fmt::format("there is no NVIDIA driver ({})", dlerror()),
+        "run on a machine with an NVIDIA GPU and its driver, or rebuild with --offload-arch=virtual"};
   postpone_exit_handlers(library);
   Driver driver;
   const char* missing = nullptr;

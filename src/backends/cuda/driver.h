@@ -86,56 +86,58 @@ struct Copy3D {
 };
 
 // X(member, exported symbol, parameters). Every function returns a Code.
-#define SLIPWAY_CUDA_FUNCTIONS(X)                                                                      \
-  X(init, cuInit, (unsigned))                                                                          \
-  X(driver_version, cuDriverGetVersion, (int*))                                                        \
-  X(error_name, cuGetErrorName, (Code, const char**))                                                  \
-  X(error_text, cuGetErrorString, (Code, const char**))                                                \
-  X(device_count, cuDeviceGetCount, (int*))                                                            \
-  X(device_at, cuDeviceGet, (int*, int))                                                               \
-  X(device_name, cuDeviceGetName, (char*, int, int))                                                   \
-  X(device_uuid, cuDeviceGetUuid_v2, (Uuid*, int))                                                     \
-  X(device_memory, cuDeviceTotalMem_v2, (std::size_t*, int))                                           \
-  X(device_attribute, cuDeviceGetAttribute, (int*, DeviceAttribute, int))                              \
-  X(retain_primary_context, cuDevicePrimaryCtxRetain, (Context*, int))                                 \
-  X(set_context, cuCtxSetCurrent, (Context))                                                           \
-  X(get_limit, cuCtxGetLimit, (std::size_t*, Limit))                                                   \
-  X(set_limit, cuCtxSetLimit, (Limit, std::size_t))                                                    \
-  X(load_module, cuModuleLoadData, (ModuleHandle*, const void*))                                       \
-  X(unload_module, cuModuleUnload, (ModuleHandle))                                                     \
-  X(find_function, cuModuleGetFunction, (Function*, ModuleHandle, const char*))                        \
-  X(find_global, cuModuleGetGlobal_v2, (DeviceAddress*, std::size_t*, ModuleHandle, const char*))      \
-  X(function_attribute, cuFuncGetAttribute, (int*, FunctionAttribute, Function))                       \
-  X(set_function_attribute, cuFuncSetAttribute, (Function, FunctionAttribute, int))                    \
-  X(occupancy, cuOccupancyMaxActiveBlocksPerMultiprocessor, (int*, Function, int, std::size_t))        \
-  X(memory_info, cuMemGetInfo_v2, (std::size_t*, std::size_t*))                                        \
-  X(allocate, cuMemAlloc_v2, (DeviceAddress*, std::size_t))                                            \
-  X(allocate_managed, cuMemAllocManaged, (DeviceAddress*, std::size_t, unsigned))                      \
-  X(allocate_pinned, cuMemHostAlloc, (void**, std::size_t, unsigned))                                  \
-  X(free, cuMemFree_v2, (DeviceAddress))                                                               \
-  X(free_pinned, cuMemFreeHost, (void*))                                                               \
-  X(pin, cuMemHostRegister_v2, (void*, std::size_t, unsigned))                                         \
-  X(unpin, cuMemHostUnregister, (void*))                                                               \
-  X(pointer_attributes, cuPointerGetAttributes, (unsigned, PointerAttribute*, void**, DeviceAddress))  \
-  X(upload, cuMemcpyHtoDAsync_v2, (DeviceAddress, const void*, std::size_t, Stream))                   \
-  X(download, cuMemcpyDtoHAsync_v2, (void*, DeviceAddress, std::size_t, Stream))                       \
-  X(copy, cuMemcpyAsync, (DeviceAddress, DeviceAddress, std::size_t, Stream))                          \
-  X(copy_now, cuMemcpy, (DeviceAddress, DeviceAddress, std::size_t))                                   \
-  X(copy_3d, cuMemcpy3DAsync_v2, (const Copy3D*, Stream))                                              \
-  X(fill, cuMemsetD8Async, (DeviceAddress, unsigned char, std::size_t, Stream))                        \
-  X(create_stream, cuStreamCreate, (Stream*, unsigned))                                                \
-  X(destroy_stream, cuStreamDestroy_v2, (Stream))                                                      \
-  X(query_stream, cuStreamQuery, (Stream))                                                             \
-  X(wait_for_stream, cuStreamSynchronize, (Stream))                                                    \
-  X(create_event, cuEventCreate, (Event*, unsigned))                                                   \
-  X(destroy_event, cuEventDestroy_v2, (Event))                                                         \
-  X(record_event, cuEventRecord, (Event, Stream))                                                      \
-  X(query_event, cuEventQuery, (Event))                                                                \
-  X(launch, cuLaunchKernel,                                                                            \
-    (Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Stream, void**, void**))
+#define SLIPWAY_CUDA_FUNCTIONS(X)                                                                     \
+  X(init, cuInit, (unsigned))                                                                         \
+  X(driver_version, cuDriverGetVersion, (int*))                                                       \
+  X(error_name, cuGetErrorName, (Code, const char**))                                                 \
+  X(error_text, cuGetErrorString, (Code, const char**))                                               \
+  X(device_count, cuDeviceGetCount, (int*))                                                           \
+  X(device_at, cuDeviceGet, (int*, int))                                                              \
+  X(device_name, cuDeviceGetName, (char*, int, int))                                                  \
+  X(device_uuid, cuDeviceGetUuid_v2, (Uuid*, int))                                                    \
+  X(device_memory, cuDeviceTotalMem_v2, (std::size_t*, int))                                          \
+  X(device_attribute, cuDeviceGetAttribute, (int*, DeviceAttribute, int))                             \
+  X(retain_primary_context, cuDevicePrimaryCtxRetain, (Context*, int))                                \
+  X(set_context, cuCtxSetCurrent, (Context))                                                          \
+  X(get_limit, cuCtxGetLimit, (std::size_t*, Limit))                                                  \
+  X(set_limit, cuCtxSetLimit, (Limit, std::size_t))                                                   \
+  X(load_module, cuModuleLoadData, (ModuleHandle*, const void*))                                      \
+  X(unload_module, cuModuleUnload, (ModuleHandle))                                                    \
+  X(find_function, cuModuleGetFunction, (Function*, ModuleHandle, const char*))                       \
+  X(find_global, cuModuleGetGlobal_v2, (DeviceAddress*, std::size_t*, ModuleHandle, const char*))     \
+  X(function_attribute, cuFuncGetAttribute, (int*, FunctionAttribute, Function))                      \
+  X(set_function_attribute, cuFuncSetAttribute, (Function, FunctionAttribute, int))                   \
+  X(occupancy, cuOccupancyMaxActiveBlocksPerMultiprocessor, (int*, Function, int, std::size_t))       \
+  X(memory_info, cuMemGetInfo_v2, (std::size_t*, std::size_t*))                                       \
+  X(allocate, cuMemAlloc_v2, (DeviceAddress*, std::size_t))                                           \
+  X(allocate_managed, cuMemAllocManaged, (DeviceAddress*, std::size_t, unsigned))                     \
+  X(allocate_pinned, cuMemHostAlloc, (void**, std::size_t, unsigned))                                 \
+  X(free, cuMemFree_v2, (DeviceAddress))                                                              \
+  X(free_pinned, cuMemFreeHost, (void*))                                                              \
+  X(pin, cuMemHostRegister_v2, (void*, std::size_t, unsigned))                                        \
+  X(unpin, cuMemHostUnregister, (void*))                                                              \
+  X(pointer_attributes, cuPointerGetAttributes, (unsigned, PointerAttribute*, void**, DeviceAddress)) \
+  X(upload, cuMemcpyHtoDAsync_v2, (DeviceAddress, const void*, std::size_t, Stream))                  \
+  X(download, cuMemcpyDtoHAsync_v2, (void*, DeviceAddress, std::size_t, Stream))                      \
+  X(copy, cuMemcpyAsync, (DeviceAddress, DeviceAddress, std::size_t, Stream))                         \
+  X(copy_now, cuMemcpy, (DeviceAddress, DeviceAddress, std::size_t))                                  \
+  X(copy_3d, cuMemcpy3DAsync_v2, (const Copy3D*, Stream))                                             \
+  X(fill, cuMemsetD8Async, (DeviceAddress, unsigned char, std::size_t, Stream))                       \
+  X(create_stream, cuStreamCreate, (Stream*, unsigned))                                               \
+  X(destroy_stream, cuStreamDestroy_v2, (Stream))                                                     \
+  X(query_stream, cuStreamQuery, (Stream))                                                            \
+  X(wait_for_stream, cuStreamSynchronize, (Stream))                                                   \
+  X(create_event, cuEventCreate, (Event*, unsigned))                                                  \
+  X(destroy_event, cuEventDestroy_v2, (Event))                                                        \
+  X(record_event, cuEventRecord, (Event, Stream))                                                     \
+  X(query_event, cuEventQuery, (Event))                                                               \
+  X(launch, cuLaunchKernel,                                                                           \
+    (Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Stream, void**,  \
+     void**))
 
 struct Driver {
-#define SLIPWAY_DECLARE(member, symbol, parameters) Code(*member) parameters = nullptr;  // NOLINT(*-parentheses)
+#define SLIPWAY_DECLARE(member, symbol, parameters) \
+  Code(*member) parameters = nullptr;  // NOLINT(*-parentheses)
   SLIPWAY_CUDA_FUNCTIONS(SLIPWAY_DECLARE)
 #undef SLIPWAY_DECLARE
 

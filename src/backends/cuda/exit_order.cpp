@@ -48,16 +48,20 @@ void postpone_exit_handlers(void* library) {
   const link_map* map = nullptr;
   if (dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&map)) != 0) return;
   std::map<Elf64_Sxword, std::uintptr_t> dynamic;
-  for (const Elf64_Dyn* entry = map->l_ld; entry->d_tag != DT_NULL; ++entry) dynamic[entry->d_tag] = entry->d_un.d_val;
+  for (const Elf64_Dyn* entry = map->l_ld; entry->d_tag != DT_NULL; ++entry)
+    dynamic[entry->d_tag] = entry->d_un.d_val;
   const auto* symbols = reinterpret_cast<const Elf64_Sym*>(dynamic[DT_SYMTAB]);
   const auto* names = reinterpret_cast<const char*>(dynamic[DT_STRTAB]);
   const std::uintptr_t page_bytes = sysconf(_SC_PAGESIZE);
 
   for (const auto& [table, bytes] : {std::pair(DT_JMPREL, DT_PLTRELSZ), std::pair(DT_RELA, DT_RELASZ)})
-    for (const Elf64_Rela& relocation : std::span(reinterpret_cast<const Elf64_Rela*>(dynamic[table]), dynamic[bytes] / sizeof(Elf64_Rela))) {
-      if (std::string_view(names + symbols[ELF64_R_SYM(relocation.r_info)].st_name) != "__cxa_atexit") continue;
+    for (const Elf64_Rela& relocation : std::span(reinterpret_cast<const Elf64_Rela*>(dynamic[table]),
+                                                  dynamic[bytes] / sizeof(Elf64_Rela))) {
+      if (std::string_view(names + symbols[ELF64_R_SYM(relocation.r_info)].st_name) != "__cxa_atexit")
+        continue;
       const std::uintptr_t place = map->l_addr + relocation.r_offset;
-      if (mprotect(reinterpret_cast<void*>(place / page_bytes * page_bytes), page_bytes, PROT_READ | PROT_WRITE) == 0)
+      if (mprotect(reinterpret_cast<void*>(place / page_bytes * page_bytes), page_bytes,
+                   PROT_READ | PROT_WRITE) == 0)
         *reinterpret_cast<decltype(&register_handler)*>(place) = register_handler;
     }
 }

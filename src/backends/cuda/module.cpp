@@ -11,9 +11,9 @@
 namespace slipway::cuda {
 namespace {
 
-// LLVM turns each constructor into a global `__init_array_object_<name>_<priority>` that holds its address. The
-// kernel `nvptx$device$init` calls an array of them, which the host must build. Destructors are alike, but their
-// kernel walks the array backwards.
+// LLVM turns each constructor into a global `__init_array_object_<name>_<priority>` that holds its address.
+// The kernel `nvptx$device$init` calls an array of them, which the host must build. Destructors are alike,
+// but their kernel walks the array backwards.
 unsigned priority_of(std::string_view symbol) {
   const std::string_view digits = symbol.substr(symbol.rfind('_') + 1);
   unsigned priority = 0;
@@ -39,7 +39,8 @@ class Module final : public backend::Module {
 
   std::optional<backend::Global> global(const std::string& name) override {
     backend::Global found{};
-    if (cuda_->find_global(&found.address, &found.bytes, handle_.get(), name.c_str()) != Code::success) return {};
+    if (cuda_->find_global(&found.address, &found.bytes, handle_.get(), name.c_str()) != Code::success)
+      return {};
     return found;
   }
 
@@ -51,7 +52,8 @@ class Module final : public backend::Module {
                          [&](std::string_view symbol) { return symbol.starts_with(prefix); });
     if (pointers.empty()) return nullptr;
     // Names are in the image's own order, so their addresses break ties.
-    std::ranges::sort(pointers, {}, [](std::string_view name) { return std::pair(priority_of(name), name.data()); });
+    std::ranges::sort(pointers, {},
+                      [](std::string_view name) { return std::pair(priority_of(name), name.data()); });
     pointers.insert(step == backend::LifetimeStep::construct ? pointers.begin() : pointers.end(),
                     protocol::prologue_symbol);
     if (auto built = build_function_array(word, pointers); !built) return built.error();
@@ -62,7 +64,8 @@ class Module final : public backend::Module {
   Status build_function_array(const std::string& word, std::span<const std::string_view> pointers) {
     constexpr std::string_view action = "list the image's constructors and destructors";
     DeviceAddress start{};
-    if (auto made = cuda_->check(cuda_->allocate(&start, pointers.size() * sizeof start), action); !made) return made;
+    if (auto made = cuda_->check(cuda_->allocate(&start, pointers.size() * sizeof start), action); !made)
+      return made;
     function_arrays_.push_back(start);
 
     Code code = Code::success;
@@ -127,8 +130,9 @@ Result<std::unique_ptr<backend::Module>> load_module(BoundDriver cuda, const bac
   if (code == Code::invalid_image || code == Code::no_binary_for_gpu) {
     int version = 0;
     cuda->driver_version(&version);
-    error.remedy = fmt::format("the driver supports CUDA {}.{}; update it, or rebuild with a toolkit no newer than that",
-                               version / 1000, version % 1000 / 10);
+    error.remedy =
+        fmt::format("the driver supports CUDA {}.{}; update it, or rebuild with a toolkit no newer than that",
+                    version / 1000, version % 1000 / 10);
   }
   return error;
 }

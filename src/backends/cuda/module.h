@@ -10,7 +10,8 @@ class Kernel final : public backend::Kernel {
   Kernel(BoundDriver cuda, Function function, const backend::DeviceInfo& device);
 
   [[nodiscard]] const backend::KernelInfo& info() const override { return info_; }
-  [[nodiscard]] std::uint32_t resident_teams(std::uint32_t threads, std::uint32_t dynamic_shared) const override;
+  [[nodiscard]] std::uint32_t resident_teams(std::uint32_t threads,
+                                             std::uint32_t dynamic_shared) const override;
   [[nodiscard]] Function function() const { return function_; }
 
  private:

@@ -53,9 +53,10 @@ class Queue final : public backend::Queue {
               std::span<const std::uint64_t> parameters) override {
     may_have_output_ |= grid.may_print;
     parameter_addresses_.clear();
-    for (const std::uint64_t& parameter : parameters) parameter_addresses_.push_back(as_host_address(&parameter));
-    enqueue("launch the kernel", &Driver::launch, static_cast<const Kernel&>(kernel).function(), grid.teams[0],
-            grid.teams[1], grid.teams[2], grid.threads[0], grid.threads[1], grid.threads[2],
+    for (const std::uint64_t& parameter : parameters)
+      parameter_addresses_.push_back(as_host_address(&parameter));
+    enqueue("launch the kernel", &Driver::launch, static_cast<const Kernel&>(kernel).function(),
+            grid.teams[0], grid.teams[1], grid.teams[2], grid.threads[0], grid.threads[1], grid.threads[2],
             grid.dynamic_shared_bytes, stream_.get(), parameter_addresses_.data(), nullptr);
   }
 
@@ -67,13 +68,17 @@ class Queue final : public backend::Queue {
     }
     enqueue("record an event", &Driver::record_event, marks_.at(mark).get(), stream_.get());
   }
-  Status wait_for_mark(std::size_t mark) override { return await(&Driver::query_event, marks_.at(mark).get()); }
+  Status wait_for_mark(std::size_t mark) override {
+    return await(&Driver::query_event, marks_.at(mark).get());
+  }
 
   Status wait() override {
     if (!std::exchange(has_work_, false)) return status_;
     (void)await(&Driver::query_stream, stream_.get());
-    // A blocking wait makes the driver print what kernels have written. Even on an idle stream it takes 1.4 us.
-    if (status_ && std::exchange(may_have_output_, false)) note("wait for the device", cuda_->wait_for_stream(stream_.get()));
+    // A blocking wait makes the driver print what kernels have written. Even on an idle stream it takes 1.4
+    // us.
+    if (status_ && std::exchange(may_have_output_, false))
+      note("wait for the device", cuda_->wait_for_stream(stream_.get()));
     return status_;
   }
   void note_finished() override { has_work_ = false; }

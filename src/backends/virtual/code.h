@@ -9,7 +9,8 @@
 
 namespace slipway::virtual_gpu {
 
-// A place in the code. Within a function, sites are numbered in the order in which a lock-step machine runs them.
+// A place in the code. Within a function, sites are numbered in the order in which a lock-step machine runs
+// them.
 using SiteNumber = std::uint32_t;
 struct Site {
   std::string source;   // "app.cpp:12", or empty.

@@ -29,10 +29,14 @@ constexpr std::uint32_t shared_red_zone = 256;
 constexpr const char* table_name = "slipway.table";
 
 slipway::Error failure(llvm::Error error) {
-  return {Errc::bad_image, "the virtual GPU could not compile the program's image: " + toString(std::move(error)), "rebuild the program"};
+  return {Errc::bad_image,
+          "the virtual GPU could not compile the program's image: " + toString(std::move(error)),
+          "rebuild the program"};
 }
 
-bool is_kernel(const Function& function) { return !function.isDeclaration() && function.hasKernelCallingConv(); }
+bool is_kernel(const Function& function) {
+  return !function.isDeclaration() && function.hasKernelCallingConv();
+}
 
 // llvm.global_ctors and llvm.global_dtors become a kernel each.
 void add_lifetime_kernel(Module& module, StringRef list_name, const char* kernel_name, bool is_reversed) {
@@ -42,7 +46,8 @@ void add_lifetime_kernel(Module& module, StringRef list_name, const char* kernel
   if (entries == nullptr || prologue == nullptr) return;
   std::multimap<std::uint64_t, Value*> by_priority;
   for (const Value* entry : entries->operands())
-    by_priority.emplace(cast<ConstantInt>(cast<User>(entry)->getOperand(0))->getZExtValue(), cast<User>(entry)->getOperand(1));
+    by_priority.emplace(cast<ConstantInt>(cast<User>(entry)->getOperand(0))->getZExtValue(),
+                        cast<User>(entry)->getOperand(1));
   SmallVector<Value*> functions = to_vector(make_second_range(by_priority));
   if (is_reversed) std::ranges::reverse(functions);
   functions.insert(functions.begin(), prologue->getOperand(0));
@@ -69,17 +74,21 @@ void simplify(Module& module) {
   for (Function& function : module) {
     if (!function.isDeclaration()) removeUnreachableBlocks(function);
     for (Instruction& instruction : make_early_inc_range(instructions(function)))
-      if (instruction.isLifetimeStartOrEnd() || isa<AssumeInst, NoAliasScopeDeclInst>(instruction)) instruction.eraseFromParent();
+      if (instruction.isLifetimeStartOrEnd() || isa<AssumeInst, NoAliasScopeDeclInst>(instruction))
+        instruction.eraseFromParent();
   }
   SmallVector<Constant*> windowed;
   for (GlobalVariable& global : module.globals())
     for (User* user : global.users())
-      if (global.getAddressSpace() == shared_address_space && isa<ConstantExpr>(user)) windowed.push_back(cast<Constant>(user));
+      if (global.getAddressSpace() == shared_address_space && isa<ConstantExpr>(user))
+        windowed.push_back(cast<Constant>(user));
   // Null pointers keep no list of their users, so casts of them are found by looking at every operand.
   for (Function& function : module)
     for (Instruction& instruction : instructions(function))
       for (Value* operand : instruction.operands())
-        if (auto* cast = dyn_cast<ConstantExpr>(operand); cast != nullptr && cast->getOpcode() == Instruction::AddrSpaceCast && isa<ConstantData>(cast->getOperand(0)))
+        if (auto* cast = dyn_cast<ConstantExpr>(operand); cast != nullptr &&
+                                                          cast->getOpcode() == Instruction::AddrSpaceCast &&
+                                                          isa<ConstantData>(cast->getOperand(0)))
           windowed.push_back(cast);
   convertUsersOfConstantsToInstructions(windowed, nullptr, true, true);
 }
@@ -87,7 +96,10 @@ void simplify(Module& module) {
 std::uint32_t max_threads_of(const Function& kernel) {
   std::uint32_t threads = 1024;
   kernel.getFnAttribute("nvvm.maxntid").getValueAsString().getAsInteger(10, threads);
-  kernel.getFnAttribute("amdgpu-flat-work-group-size").getValueAsString().split(',').second.getAsInteger(10, threads);
+  kernel.getFnAttribute("amdgpu-flat-work-group-size")
+      .getValueAsString()
+      .split(',')
+      .second.getAsInteger(10, threads);
   return threads;
 }
 
@@ -107,19 +119,23 @@ class JitImage final : public CompiledImage {
     place_shared_variables(module);
     const auto recursive = passes::recursive_functions(module);
     for (Function& function : module)
-      if (!function.isDeclaration() && !is_kernel(function) && function.hasAddressTaken()) export_function(function, nullptr);
+      if (!function.isDeclaration() && !is_kernel(function) && function.hasAddressTaken())
+        export_function(function, nullptr);
     if (auto placed = place_variables(module); !placed) return placed;
 
     use_host_stack(module);
     for (Function& function : module)
       if (!function.isDeclaration()) Rewriter(function, code, math_).rewrite(recursive.contains(&function));
-    for (Function* kernel : to_vector(make_pointer_range(make_filter_range(module, is_kernel)))) add_entry(*kernel);
+    for (Function* kernel : to_vector(make_pointer_range(make_filter_range(module, is_kernel))))
+      add_entry(*kernel);
     return generate(module);
   }
 
  private:
   // The host code holds a table of addresses, each with something to do once it is known.
-  void add_export(Constant& value, std::function<void(void*)> receive) { exports_.emplace_back(&value, std::move(receive)); }
+  void add_export(Constant& value, std::function<void(void*)> receive) {
+    exports_.emplace_back(&value, std::move(receive));
+  }
 
   void export_function(Function& function, KernelCode* kernel) {
     add_export(function, [this, kernel](void* address) {
@@ -136,7 +152,10 @@ class JitImage final : public CompiledImage {
     std::uint32_t end = 0;
     for (GlobalVariable& global : module.globals()) {
       if (global.getAddressSpace() != shared_address_space) continue;
-      const auto bytes = static_cast<std::uint32_t>(global.isDeclaration() ? 0 : module.getDataLayout().getTypeAllocSize(global.getValueType()).getFixedValue());
+      const auto bytes = static_cast<std::uint32_t>(
+          global.isDeclaration()
+              ? 0
+              : module.getDataLayout().getTypeAllocSize(global.getValueType()).getFixedValue());
       ranges[&global] = {round_up(end + shared_red_zone, shared_red_zone), bytes};
       end = ranges[&global].start + bytes;
     }
@@ -149,26 +168,35 @@ class JitImage final : public CompiledImage {
       const auto reached = passes::reachable_from(function, passes::Follow::references);
       for (const Function* callee : reached) kernel.frame_bytes += frame_bytes(*callee);
       for (const auto& [global, range] : ranges)
-        if (any_of(global->users(), [&](User* user) { return isa<Instruction>(user) && reached.contains(cast<Instruction>(user)->getFunction()); }))
+        if (any_of(global->users(), [&](User* user) {
+              return isa<Instruction>(user) && reached.contains(cast<Instruction>(user)->getFunction());
+            }))
           kernel.shared_variables.push_back(range);
     }
-    for (const auto& [global, range] : ranges) replace(*global, range.bytes > 0 ? range.start : code.dynamic_shared_start);
+    for (const auto& [global, range] : ranges)
+      replace(*global, range.bytes > 0 ? range.start : code.dynamic_shared_start);
   }
 
   Status place_variables(Module& module) {
     for (GlobalVariable* global : to_vector(make_pointer_range(module.globals()))) {
       const std::size_t bytes = module.getDataLayout().getTypeAllocSize(global->getValueType());
       if (global->isDeclaration() && !global->use_empty())
-        return slipway::Error{Errc::bad_image, "device code uses the variable " + global->getName().str() + ", which no file of the program defines for the device",
+        return slipway::Error{Errc::bad_image,
+                              "device code uses the variable " + global->getName().str() +
+                                  ", which no file of the program defines for the device",
                               "put its definition in a declare target region"};
       std::byte* start = memory_.allocate(bytes);
-      if (start == nullptr) return slipway::Error{Errc::out_of_memory, "the virtual GPU has no room for the variable " + global->getName().str()};
+      if (start == nullptr)
+        return slipway::Error{Errc::out_of_memory,
+                              "the virtual GPU has no room for the variable " + global->getName().str()};
       variables_.push_back(start);
       code.globals[global->getName().str()] = {as_device_address(start), bytes};
       if (global->hasInitializer() && global->getInitializer()->isNullValue()) {
         std::memset(start, 0, bytes);
       } else if (global->hasInitializer() && !isa<UndefValue>(global->getInitializer())) {
-        auto* contents = new GlobalVariable(module, global->getValueType(), true, GlobalValue::PrivateLinkage, global->getInitializer(), "", nullptr, GlobalValue::NotThreadLocal, 0);
+        auto* contents =
+            new GlobalVariable(module, global->getValueType(), true, GlobalValue::PrivateLinkage,
+                               global->getInitializer(), "", nullptr, GlobalValue::NotThreadLocal, 0);
         add_export(*contents, [start, bytes](const void* address) { std::memcpy(start, address, bytes); });
       }
       replace(*global, bits(start));
@@ -178,7 +206,8 @@ class JitImage final : public CompiledImage {
 
   static void replace(GlobalVariable& global, std::uintptr_t address) {
     Type* pointer = global.getType();
-    global.replaceAllUsesWith(ConstantExpr::getIntToPtr(ConstantInt::get(global.getDataLayout().getIntPtrType(pointer), address), pointer));
+    global.replaceAllUsesWith(ConstantExpr::getIntToPtr(
+        ConstantInt::get(global.getDataLayout().getIntPtrType(pointer), address), pointer));
     global.eraseFromParent();
   }
 
@@ -193,11 +222,14 @@ class JitImage final : public CompiledImage {
 
   void add_entry(Function& kernel) {
     IRBuilder<> builder(kernel.getContext());
-    Function* entry = Function::Create(FunctionType::get(builder.getVoidTy(), builder.getPtrTy(), false), GlobalValue::InternalLinkage, "entry", kernel.getParent());
+    Function* entry = Function::Create(FunctionType::get(builder.getVoidTy(), builder.getPtrTy(), false),
+                                       GlobalValue::InternalLinkage, "entry", kernel.getParent());
     builder.SetInsertPoint(BasicBlock::Create(kernel.getContext(), "", entry));
     SmallVector<Value*> arguments;
     for (const Argument& parameter : kernel.args())
-      arguments.push_back(builder.CreateLoad(parameter.getType(), builder.CreateConstGEP1_32(builder.getInt64Ty(), entry->getArg(0), parameter.getArgNo())));
+      arguments.push_back(builder.CreateLoad(
+          parameter.getType(),
+          builder.CreateConstGEP1_32(builder.getInt64Ty(), entry->getArg(0), parameter.getArgNo())));
     builder.CreateCall(&kernel, arguments);
     builder.CreateRetVoid();
     export_function(*entry, &code.kernels.at(kernel.getName().str()));
@@ -224,7 +256,9 @@ class JitImage final : public CompiledImage {
       function.addFnAttr(Attribute::NoUnwind);
       for (Argument& parameter : function.args()) parameter.removeAttr(Attribute::StructRet);
     }
-    Constant* table = ConstantArray::get(ArrayType::get(PointerType::getUnqual(module.getContext()), exports_.size()), to_vector(make_first_range(exports_)));
+    Constant* table =
+        ConstantArray::get(ArrayType::get(PointerType::getUnqual(module.getContext()), exports_.size()),
+                           to_vector(make_first_range(exports_)));
     new GlobalVariable(module, table->getType(), true, GlobalValue::ExternalLinkage, table, table_name);
   }
 
@@ -232,16 +266,23 @@ class JitImage final : public CompiledImage {
     auto host = orc::JITTargetMachineBuilder::detectHost();
     if (!host) return failure(host.takeError());
     // The code is already optimised, and most of its time goes to the checks.
-    host->setCodeGenOptLevel(CodeGenOptLevel::None).setRelocationModel(Reloc::PIC_).setCodeModel(CodeModel::Small);
+    host->setCodeGenOptLevel(CodeGenOptLevel::None)
+        .setRelocationModel(Reloc::PIC_)
+        .setCodeModel(CodeModel::Small);
     make_host_module(module, host->getTargetTriple());
     std::string problems;
-    if (raw_string_ostream stream(problems); verifyModule(module, &stream)) return failure(createStringError(problems));
+    if (raw_string_ostream stream(problems); verifyModule(module, &stream))
+      return failure(createStringError(problems));
 
     auto machine = host->createTargetMachine();
     if (!machine) return failure(machine.takeError());
     auto object = orc::SimpleCompiler(**machine)(module);
     if (!object) return failure(object.takeError());
-    auto jit = orc::LLJITBuilder().setJITTargetMachineBuilder(*host).setLinkProcessSymbolsByDefault(false).setPlatformSetUp(orc::setUpInactivePlatform).create();
+    auto jit = orc::LLJITBuilder()
+                   .setJITTargetMachineBuilder(*host)
+                   .setLinkProcessSymbolsByDefault(false)
+                   .setPlatformSetUp(orc::setUpInactivePlatform)
+                   .create();
     if (!jit) return failure(jit.takeError());
     jit_ = std::move(*jit);
 
@@ -271,9 +312,11 @@ class JitImage final : public CompiledImage {
 }  // namespace
 
 Result<std::unique_ptr<CompiledImage>> compile(backend::Image image, Arena& memory) {
-  [[maybe_unused]] static const bool is_initialised = !InitializeNativeTarget() && !InitializeNativeTargetAsmPrinter();
+  [[maybe_unused]] static const bool is_initialised =
+      !InitializeNativeTarget() && !InitializeNativeTargetAsmPrinter();
   LLVMContext context;
-  auto module = parseBitcodeFile({{reinterpret_cast<const char*>(image.data()), image.size()}, "image"}, context);
+  auto module =
+      parseBitcodeFile({{reinterpret_cast<const char*>(image.data()), image.size()}, "image"}, context);
   if (!module) return failure(module.takeError());
   auto compiled = std::make_unique<JitImage>(memory);
   if (auto built = compiled->build(**module); !built) return built.error();

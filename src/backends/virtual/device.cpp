@@ -36,7 +36,9 @@ class TeamOrder {
     start_ = random() % count;
     for (step_ = random() % count; std::gcd(step_, count) != 1;) ++step_;
   }
-  [[nodiscard]] std::uint64_t at(std::uint64_t index) const { return (start_ + __uint128_t{index} * step_) % count_; }
+  [[nodiscard]] std::uint64_t at(std::uint64_t index) const {
+    return (start_ + __uint128_t{index} * step_) % count_;
+  }
 
  private:
   std::uint64_t count_;
@@ -59,7 +61,8 @@ struct Machine {
     if (!idle_teams.empty()) idle_teams.pop_back();
     lock.unlock();
     team->prepare(launch);
-    for (std::uint64_t index = 0; (index = next++) < launch.team_count() && !launch.has_failed;) team->run(order.at(index));
+    for (std::uint64_t index = 0; (index = next++) < launch.team_count() && !launch.has_failed;)
+      team->run(order.at(index));
     lock.lock();
     idle_teams.push_back(std::move(team));
   }
@@ -68,7 +71,8 @@ struct Machine {
     const TeamOrder order(launch.team_count(), seed);
     std::atomic<std::uint64_t> next = 0;
     // Only one host thread makes a seed's order repeatable.
-    const std::uint64_t workers = seed ? 1 : std::min<std::uint64_t>(process_core_count(), launch.team_count());
+    const std::uint64_t workers =
+        seed ? 1 : std::min<std::uint64_t>(process_core_count(), launch.team_count());
     {
       std::vector<std::jthread> helpers;
       while (helpers.size() + 1 < workers)
@@ -85,14 +89,19 @@ struct Machine {
 class Kernel final : public backend::Kernel {
  public:
   Kernel(const Code& image, const KernelCode& code) : image(image), code(code) {
-    info_ = {.lanes = image.lanes, .max_threads = code.max_threads, .frame_bytes = static_cast<std::uint32_t>(code.frame_bytes)};
+    info_ = {.lanes = image.lanes,
+             .max_threads = code.max_threads,
+             .frame_bytes = static_cast<std::uint32_t>(code.frame_bytes)};
     for (const SharedRange& variable : code.shared_variables) info_.static_shared_bytes += variable.bytes;
   }
 
   [[nodiscard]] const backend::KernelInfo& info() const override { return info_; }
-  [[nodiscard]] std::uint32_t resident_teams(std::uint32_t threads, std::uint32_t dynamic_shared) const override {
-    const std::uint32_t by_memory = shared_bytes_per_team / std::max(info_.static_shared_bytes + dynamic_shared, 1U);
-    return multiprocessors * std::clamp(std::min(threads_per_multiprocessor / threads, by_memory), 1U, teams_per_multiprocessor);
+  [[nodiscard]] std::uint32_t resident_teams(std::uint32_t threads,
+                                             std::uint32_t dynamic_shared) const override {
+    const std::uint32_t by_memory =
+        shared_bytes_per_team / std::max(info_.static_shared_bytes + dynamic_shared, 1U);
+    return multiprocessors * std::clamp(std::min(threads_per_multiprocessor / threads, by_memory), 1U,
+                                        teams_per_multiprocessor);
   }
 
   const Code& image;
@@ -108,11 +117,13 @@ class Module final : public backend::Module {
 
   Result<std::unique_ptr<backend::Kernel>> kernel(const std::string& name) override {
     const auto found = image_->code.kernels.find(name);
-    if (found == image_->code.kernels.end()) return Error{Errc::bad_image, "the image lacks the kernel " + name, "rebuild the program"};
+    if (found == image_->code.kernels.end())
+      return Error{Errc::bad_image, "the image lacks the kernel " + name, "rebuild the program"};
     auto kernel = std::make_unique<Kernel>(image_->code, found->second);
     if (kernel->info().static_shared_bytes > most_static_shared_bytes)
-      return Error{Errc::bad_image, fmt::format("the kernel has {} of static shared memory, and a GPU allows 48 KiB",
-                                                format_size(kernel->info().static_shared_bytes)),
+      return Error{Errc::bad_image,
+                   fmt::format("the kernel has {} of static shared memory, and a GPU allows 48 KiB",
+                               format_size(kernel->info().static_shared_bytes)),
                    "use dynamic shared memory for the larger arrays"};
     return kernel;
   }
@@ -135,12 +146,22 @@ class Queue final : public backend::ThreadQueue {
  public:
   explicit Queue(Machine& machine) : machine_(machine), random_(machine.seed.value_or(0)) {}
 
-  void launch(const backend::Kernel& any_kernel, const backend::Grid& grid, std::span<const std::uint64_t> parameters) override {
+  void launch(const backend::Kernel& any_kernel, const backend::Grid& grid,
+              std::span<const std::uint64_t> parameters) override {
     const auto& kernel = static_cast<const Kernel&>(any_kernel);
-    add([&machine = machine_, &kernel, grid, values = std::vector(parameters.begin(), parameters.end())]() -> Status {
+    add([&machine = machine_, &kernel, grid,
+         values = std::vector(parameters.begin(), parameters.end())]() -> Status {
       if (values.size() < kernel.code.parameter_count)
-        return Error{Errc::bad_image, "the kernel has more parameters than the host passes", "rebuild the whole program"};
-      Launch launch{kernel.image, kernel.code, grid, values, machine.memory, machine.stack_bytes, machine.may_use_host_memory, machine.seed};
+        return Error{Errc::bad_image, "the kernel has more parameters than the host passes",
+                     "rebuild the whole program"};
+      Launch launch{kernel.image,
+                    kernel.code,
+                    grid,
+                    values,
+                    machine.memory,
+                    machine.stack_bytes,
+                    machine.may_use_host_memory,
+                    machine.seed};
       return machine.run(launch);
     });
   }
@@ -158,7 +179,9 @@ class Queue final : public backend::ThreadQueue {
 
   [[nodiscard]] Status check_device_range(DeviceAddress start, std::size_t bytes) const override {
     if (!machine_.memory.holds(bits(start)) || machine_.memory.is_live(bits(start), bytes)) return {};
-    return Error{Errc::kernel_fault, fmt::format("a copy of {} bytes at {:#x} is not within one live device allocation", bytes, bits(start)),
+    return Error{Errc::kernel_fault,
+                 fmt::format("a copy of {} bytes at {:#x} is not within one live device allocation", bytes,
+                             bits(start)),
                  "check the copy's length and offsets, and that the memory has not been freed"};
   }
 
@@ -196,29 +219,41 @@ class Device final : public backend::Device {
     if (!compiled) return compiled.error();
     return std::make_unique<Module>(std::move(*compiled));
   }
-  Result<std::unique_ptr<backend::Queue>> create_queue() override { return std::make_unique<Queue>(*machine_); }
+  Result<std::unique_ptr<backend::Queue>> create_queue() override {
+    return std::make_unique<Queue>(*machine_);
+  }
 
   Result<DeviceAddress> allocate(MemoryKind kind, std::size_t bytes) override {
     const std::byte* start = arena(kind).allocate(bytes);
-    if (start == nullptr) return Error{Errc::out_of_memory, "the virtual GPU could not allocate " + format_size(bytes)};
+    if (start == nullptr)
+      return Error{Errc::out_of_memory, "the virtual GPU could not allocate " + format_size(bytes)};
     return as_device_address(start);
   }
   void free(MemoryKind kind, DeviceAddress address) override { arena(kind).free(as_pointer(address)); }
   std::size_t free_memory() override { return machine_->memory.free_bytes(); }
 
   Status pin(void* start, std::size_t bytes) override {
-    return HostVisibleMemory::get().lock(start, bytes) ? Status{} : Error{Errc::bad_argument, "the memory is already pinned"};
+    return HostVisibleMemory::get().lock(start, bytes)
+               ? Status{}
+               : Error{Errc::bad_argument, "the memory is already pinned"};
   }
   Status unpin(void* start) override {
-    return HostVisibleMemory::get().unlock(start) ? Status{} : Error{Errc::bad_argument, "the memory is not pinned"};
+    return HostVisibleMemory::get().unlock(start) ? Status{}
+                                                  : Error{Errc::bad_argument, "the memory is not pinned"};
   }
-  bool is_pinned(const void* start, std::size_t bytes) override { return HostVisibleMemory::get().holds(bits(start), bytes); }
+  bool is_pinned(const void* start, std::size_t bytes) override {
+    return HostVisibleMemory::get().holds(bits(start), bytes);
+  }
 
-  Result<std::size_t> reserve_stack(std::size_t bytes) override { return machine_->stack_bytes = std::max(bytes, machine_->stack_bytes.load()); }
+  Result<std::size_t> reserve_stack(std::size_t bytes) override {
+    return machine_->stack_bytes = std::max(bytes, machine_->stack_bytes.load());
+  }
   void share_host_memory() override { machine_->may_use_host_memory = true; }
 
  private:
-  Arena& arena(MemoryKind kind) { return kind == MemoryKind::device ? machine_->memory : HostVisibleMemory::get().arena(); }
+  Arena& arena(MemoryKind kind) {
+    return kind == MemoryKind::device ? machine_->memory : HostVisibleMemory::get().arena();
+  }
 
   std::optional<std::uint64_t> seed_;
   backend::DeviceInfo info_;
@@ -227,8 +262,10 @@ class Device final : public backend::Device {
 
 }  // namespace
 
-extern "C" [[gnu::visibility("default")]] void slipway_add_virtual_devices(const Settings& settings, backend::Devices& devices) {
-  for (unsigned number = 0; number < settings.virtual_devices; ++number) devices.push_back(std::make_unique<Device>(number, settings.virtual_seed));
+extern "C" [[gnu::visibility("default")]] void slipway_add_virtual_devices(const Settings& settings,
+                                                                           backend::Devices& devices) {
+  for (unsigned number = 0; number < settings.virtual_devices; ++number)
+    devices.push_back(std::make_unique<Device>(number, settings.virtual_seed));
 }
 
 }  // namespace slipway::virtual_gpu

@@ -31,8 +31,10 @@ namespace hooks {
 
 Registers* current_thread();
 
-void check_read(Registers* thread, std::uintptr_t address, std::uint64_t bytes, std::uint64_t alignment, SiteNumber site);
-void check_write(Registers* thread, std::uintptr_t address, std::uint64_t bytes, std::uint64_t alignment, SiteNumber site);
+void check_read(Registers* thread, std::uintptr_t address, std::uint64_t bytes, std::uint64_t alignment,
+                SiteNumber site);
+void check_write(Registers* thread, std::uintptr_t address, std::uint64_t bytes, std::uint64_t alignment,
+                 SiteNumber site);
 void check_call_target(Registers* thread, void* function, SiteNumber site);
 std::uint32_t is_shared(Registers* thread, std::uintptr_t address);
 std::uint32_t is_private(Registers* thread, std::uintptr_t address);
@@ -46,7 +48,8 @@ void shrink_stack(Registers* thread, std::uint64_t bytes);
 // The thread may be waiting for another. Lanes in lock step also meet here.
 void yield(Registers* thread, SiteNumber site);
 // `threads` is zero for the whole team.
-void barrier(Registers* thread, std::uint32_t id, std::uint32_t threads, std::uint32_t is_aligned, SiteNumber site);
+void barrier(Registers* thread, std::uint32_t id, std::uint32_t threads, std::uint32_t is_aligned,
+             SiteNumber site);
 // With no mask, the operation is among the lanes that are at this very call.
 std::uint64_t among_lanes(Registers* thread, LaneOperation operation, std::uint64_t mask, std::uint32_t value,
                           std::uint32_t source_lane, SiteNumber site);

@@ -14,7 +14,7 @@ namespace slipway::virtual_gpu {
 class MathValue {
  public:
   template <std::integral T>
-  MathValue(T integer) : bits_(integer) {}                            // NOLINT(*-explicit-*)
+  MathValue(T integer) : bits_(integer) {}                               // NOLINT(*-explicit-*)
   MathValue(double real) : bits_(std::bit_cast<std::uint64_t>(real)) {}  // NOLINT(*-explicit-*)
 
   [[nodiscard]] double real() const { return std::bit_cast<double>(bits_); }
@@ -41,9 +41,11 @@ struct MathFunction {
 };
 
 std::optional<MathFunction> find_math_function(std::string_view name);
-std::uint64_t evaluate(const MathFunction* function, std::uint64_t a, std::uint64_t b, std::uint64_t c, std::uint64_t d);
+std::uint64_t evaluate(const MathFunction* function, std::uint64_t a, std::uint64_t b, std::uint64_t c,
+                       std::uint64_t d);
 
-// The families whose names spell out what they do: "fadd_ru", "double2int_rz", "vaddus4". Empty for other names.
+// The families whose names spell out what they do: "fadd_ru", "double2int_rz", "vaddus4". Empty for other
+// names.
 MathBody find_rounded_operation(std::string_view name);
 MathBody find_packed_operation(std::string_view name);
 MathBody find_integer_operation(std::string_view name);

@@ -23,12 +23,15 @@ constexpr std::size_t most_quarantined_bytes = 64 * mib;
 // Address space for each byte of capacity. Blocks are powers of two, and each size keeps its own.
 constexpr std::size_t space_factor = 64;
 
-std::size_t red_zone(std::size_t bytes) { return std::clamp<std::size_t>(std::bit_ceil(bytes / 4), 256, large_page); }
+std::size_t red_zone(std::size_t bytes) {
+  return std::clamp<std::size_t>(std::bit_ceil(bytes / 4), 256, large_page);
+}
 std::size_t block_bytes(std::size_t bytes) { return std::bit_ceil(bytes + 2 * red_zone(bytes)); }
 std::size_t quarantine_cost(std::size_t bytes) { return std::min(block_bytes(bytes), least_returned_bytes); }
 
 void* map_zeros(void* start, std::size_t bytes) {
-  return mmap(start, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (start != nullptr ? MAP_FIXED : 0), -1, 0);
+  return mmap(start, bytes, PROT_READ | PROT_WRITE,
+              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (start != nullptr ? MAP_FIXED : 0), -1, 0);
 }
 
 void poison_lazily(std::byte* start, std::size_t bytes) {
@@ -38,21 +41,27 @@ void poison_lazily(std::byte* start, std::size_t bytes) {
     return write(made, words.data(), large_page) == large_page ? made : -1;
   }();
   for (std::size_t at = 0; at < bytes; at += large_page)
-    if (mmap(start + at, large_page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE, file, 0) == MAP_FAILED)
+    if (mmap(start + at, large_page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE, file,
+             0) == MAP_FAILED)
       poison(start + at, large_page);
 }
 
 }  // namespace
 
 void poison(void* start, std::size_t bytes) {
-  std::wmemset(static_cast<wchar_t*>(start), static_cast<wchar_t>(poison_word), divide_up(bytes, sizeof poison_word));
+  std::wmemset(static_cast<wchar_t*>(start), static_cast<wchar_t>(poison_word),
+               divide_up(bytes, sizeof poison_word));
 }
 
-std::size_t default_capacity() { return std::min<std::size_t>(8 * gib, sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 2); }
+std::size_t default_capacity() {
+  return std::min<std::size_t>(8 * gib, sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 2);
+}
 
-Reservation::Reservation(std::size_t bytes) : start_(static_cast<std::byte*>(map_zeros(nullptr, bytes))), bytes_(bytes) {
+Reservation::Reservation(std::size_t bytes)
+    : start_(static_cast<std::byte*>(map_zeros(nullptr, bytes))), bytes_(bytes) {
   if (start_ == MAP_FAILED)
-    fail({Errc::out_of_memory, "the virtual GPU could not reserve " + format_size(bytes) + " of address space",
+    fail({Errc::out_of_memory,
+          "the virtual GPU could not reserve " + format_size(bytes) + " of address space",
           "lift the limit on virtual memory with ulimit -v unlimited"});
 }
 
@@ -66,7 +75,8 @@ Reservation::~Reservation() {
   if (start_ != nullptr) munmap(start_, bytes_);
 }
 
-Arena::Arena(std::size_t capacity) : capacity_(capacity), space_(capacity * space_factor), shadow_(space_.bytes() / granule + 1) {}
+Arena::Arena(std::size_t capacity)
+    : capacity_(capacity), space_(capacity * space_factor), shadow_(space_.bytes() / granule + 1) {}
 
 std::byte* Arena::allocate(std::size_t bytes, void* heap_block) {
   std::unique_lock lock(mutex_);
@@ -110,7 +120,8 @@ std::optional<Arena::Allocation> Arena::free(const void* start) {
   allocation.is_live = false;
   mark(allocation, false);
   if (allocation.heap_block == nullptr) used_bytes_ -= allocation.bytes;
-  if (block_bytes(allocation.bytes) >= least_returned_bytes) map_zeros(reinterpret_cast<void*>(block), block_bytes(allocation.bytes));
+  if (block_bytes(allocation.bytes) >= least_returned_bytes)
+    map_zeros(reinterpret_cast<void*>(block), block_bytes(allocation.bytes));
   const Allocation freed = allocation;
   quarantine_.push_back(block);
   quarantined_bytes_ += quarantine_cost(freed.bytes);
@@ -139,14 +150,16 @@ void Arena::mark(const Allocation& allocation, bool is_live) {
     madvise(shadow, whole + 1, MADV_DONTNEED);
   else
     std::memset(shadow, is_live ? granule : 0, whole);
-  if (allocation.bytes % granule != 0) shadow[whole] = static_cast<std::byte>(is_live ? allocation.bytes % granule : 0);
+  if (allocation.bytes % granule != 0)
+    shadow[whole] = static_cast<std::byte>(is_live ? allocation.bytes % granule : 0);
 }
 
 bool Arena::spans_live_granules(std::size_t offset, std::size_t bytes) const {
   if (bytes > space_.bytes() - offset) return false;
   const std::size_t last = (offset + bytes - 1) / granule;
   const std::byte* shadow = shadow_.start();
-  return std::all_of(shadow + offset / granule, shadow + last, [](std::byte live) { return live == std::byte{granule}; }) &&
+  return std::all_of(shadow + offset / granule, shadow + last,
+                     [](std::byte live) { return live == std::byte{granule}; }) &&
          (offset + bytes - 1) % granule < live_bytes(last);
 }
 

@@ -22,7 +22,8 @@ class Reservation {
  public:
   Reservation() = default;
   explicit Reservation(std::size_t bytes);
-  Reservation(Reservation&& other) noexcept : start_(std::exchange(other.start_, nullptr)), bytes_(std::exchange(other.bytes_, 0)) {}
+  Reservation(Reservation&& other) noexcept
+      : start_(std::exchange(other.start_, nullptr)), bytes_(std::exchange(other.bytes_, 0)) {}
   Reservation& operator=(Reservation other) noexcept;
   ~Reservation();
 
@@ -40,7 +41,8 @@ class Arena {
   struct Allocation {
     std::uintptr_t start;
     std::size_t bytes;
-    void* heap_block;  // For an object from the device's malloc, the block that stands for it in the real heap.
+    void*
+        heap_block;  // For an object from the device's malloc, the block that stands for it in the real heap.
     bool is_live = true;
   };
 
@@ -64,7 +66,9 @@ class Arena {
  private:
   static constexpr std::size_t granule = 16;
 
-  [[nodiscard]] std::size_t live_bytes(std::size_t index) const { return static_cast<std::size_t>(shadow_.start()[index]); }
+  [[nodiscard]] std::size_t live_bytes(std::size_t index) const {
+    return static_cast<std::size_t>(shadow_.start()[index]);
+  }
   [[nodiscard]] bool spans_live_granules(std::size_t offset, std::size_t bytes) const;
   void mark(const Allocation& allocation, bool is_live);
   void end_oldest_quarantine();

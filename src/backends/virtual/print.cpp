@@ -11,7 +11,8 @@ namespace {
 
 class Printer {
  public:
-  Printer(const std::byte* arguments, std::size_t largest_alignment, const std::function<void(const void*, std::size_t)>& check)
+  Printer(const std::byte* arguments, std::size_t largest_alignment,
+          const std::function<void(const void*, std::size_t)>& check)
       : arguments_(arguments), largest_alignment_(largest_alignment), check_(check) {}
 
   std::string read_string(const char* start, std::size_t most = SIZE_MAX) const {
@@ -22,7 +23,8 @@ class Printer {
 
   // `specification` runs from the percent sign to the conversion letter.
   std::string convert(std::string specification) {
-    for (std::size_t star = 0; (star = specification.find('*')) != std::string::npos;) specification.replace(star, 1, std::to_string(next<int>()));
+    for (std::size_t star = 0; (star = specification.find('*')) != std::string::npos;)
+      specification.replace(star, 1, std::to_string(next<int>()));
     const char letter = specification.back();
     if (letter == '%') return "%";
     if (std::strchr("aAeEfFgG", letter) != nullptr) {
@@ -33,11 +35,13 @@ class Printer {
     if (letter == 's') {
       const std::size_t point = specification.find('.');
       const char* text = next<const char*>();
-      const std::size_t most = point == std::string::npos ? SIZE_MAX : std::strtoul(&specification[point + 1], nullptr, 10);
+      const std::size_t most =
+          point == std::string::npos ? SIZE_MAX : std::strtoul(&specification[point + 1], nullptr, 10);
       return host_format(specification, text != nullptr ? read_string(text, most).c_str() : "(null)");
     }
     if (std::strchr("diouxXc", letter) == nullptr) return specification;
-    if (specification.find_first_of("ljzt") != std::string::npos) return host_format(specification, next<long>());
+    if (specification.find_first_of("ljzt") != std::string::npos)
+      return host_format(specification, next<long>());
     return host_format(specification, next<int>());
   }
 
@@ -73,7 +77,8 @@ std::string format_output(const char* format, const std::byte* arguments, std::s
   const std::string pattern = printer.read_string(format);
   std::string output;
   for (std::size_t at = 0; at < pattern.size(); ++at) {
-    const std::size_t letter = pattern[at] == '%' ? pattern.find_first_not_of("-+ #0123456789.*hlLjzt", at + 1) : std::string::npos;
+    const std::size_t letter =
+        pattern[at] == '%' ? pattern.find_first_not_of("-+ #0123456789.*hlLjzt", at + 1) : std::string::npos;
     if (letter == std::string::npos) {
       output += pattern[at];
       continue;

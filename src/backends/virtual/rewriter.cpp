@@ -18,7 +18,9 @@ namespace {
 // A return address and a few saved registers.
 constexpr std::size_t call_overhead_bytes = 32;
 
-bool has_window(unsigned address_space) { return address_space == shared_address_space || address_space == private_address_space; }
+bool has_window(unsigned address_space) {
+  return address_space == shared_address_space || address_space == private_address_space;
+}
 
 // Another thread's progress may show here, so a loop around it may be a wait.
 bool observes_others(const Instruction& instruction) {
@@ -35,7 +37,8 @@ bool may_meet_other_lanes(const Instruction& instruction) {
 }
 
 // Visiting a loop's exits first puts them after all of its blocks.
-void visit_in_post_order(BasicBlock& block, const LoopInfo& loops, SmallPtrSetImpl<BasicBlock*>& seen, std::vector<BasicBlock*>& order) {
+void visit_in_post_order(BasicBlock& block, const LoopInfo& loops, SmallPtrSetImpl<BasicBlock*>& seen,
+                         std::vector<BasicBlock*>& order) {
   if (!seen.insert(&block).second) return;
   SmallVector<BasicBlock*> next;
   if (loops.isLoopHeader(&block)) loops.getLoopFor(&block)->getUniqueExitBlocks(next);
@@ -47,9 +50,12 @@ void visit_in_post_order(BasicBlock& block, const LoopInfo& loops, SmallPtrSetIm
 // The user's line, rather than that of a system header inlined there.
 std::string source_of(const DebugLoc& place) {
   const DILocation* location = place.get();
-  while (location != nullptr && location->getInlinedAt() != nullptr && (location->getFilename().starts_with("/usr/") || location->getLine() == 0))
+  while (location != nullptr && location->getInlinedAt() != nullptr &&
+         (location->getFilename().starts_with("/usr/") || location->getLine() == 0))
     location = location->getInlinedAt();
-  return location == nullptr || location->getLine() == 0 ? "" : (location->getFilename() + ":" + Twine(location->getLine())).str();
+  return location == nullptr || location->getLine() == 0
+             ? ""
+             : (location->getFilename() + ":" + Twine(location->getLine())).str();
 }
 
 }  // namespace
@@ -58,7 +64,8 @@ std::size_t frame_bytes(const Function& function) {
   std::size_t bytes = 0;
   if (function.isDeclaration()) return bytes;
   for (const Instruction& instruction : function.getEntryBlock())
-    if (const auto* variable = dyn_cast<AllocaInst>(&instruction); variable != nullptr && variable->isStaticAlloca())
+    if (const auto* variable = dyn_cast<AllocaInst>(&instruction);
+        variable != nullptr && variable->isStaticAlloca())
       bytes += variable->getAllocationSize(function.getDataLayout()).value_or(TypeSize::getZero());
   return bytes;
 }
@@ -73,7 +80,8 @@ void Rewriter::rewrite(bool is_recursive) {
 
   for (Instruction* instruction : instructions) {
     builder_.SetInsertPoint(instruction);
-    if (meeting_points.contains(instruction) || observes_others(*instruction)) call_hook(hooks::yield, thread_, site());
+    if (meeting_points.contains(instruction) || observes_others(*instruction))
+      call_hook(hooks::yield, thread_, site());
     if (is_recursive && isa<ReturnInst>(instruction)) call_hook(hooks::shrink_stack, thread_, frame);
     rewrite(*instruction);
   }
@@ -84,7 +92,9 @@ std::vector<Instruction*> Rewriter::in_lock_step_order(SmallPtrSetImpl<const Ins
   const DominatorTree dominators(function_);
   const LoopInfo loops(dominators);
   for (const Loop* loop : loops.getLoopsInPreorder()) {
-    if (!code_.is_lock_step || none_of(loop->blocks(), [](const BasicBlock* block) { return any_of(*block, may_meet_other_lanes); })) continue;
+    if (!code_.is_lock_step ||
+        none_of(loop->blocks(), [](const BasicBlock* block) { return any_of(*block, may_meet_other_lanes); }))
+      continue;
     SmallVector<BasicBlock*> blocks;
     loop->getLoopLatches(blocks);
     for (const BasicBlock* latch : blocks) meeting_points.insert(latch->getTerminator());
@@ -98,7 +108,8 @@ std::vector<Instruction*> Rewriter::in_lock_step_order(SmallPtrSetImpl<const Ins
   visit_in_post_order(function_.getEntryBlock(), loops, seen, blocks);
   std::vector<Instruction*> instructions;
   for (BasicBlock* block : reverse(blocks))
-    for (Instruction& instruction : make_range(block->getFirstNonPHIIt(), block->end())) instructions.push_back(&instruction);
+    for (Instruction& instruction : make_range(block->getFirstNonPHIIt(), block->end()))
+      instructions.push_back(&instruction);
   return instructions;
 }
 
@@ -124,8 +135,9 @@ void Rewriter::rewrite(Instruction& instruction) {
 
 void Rewriter::rewrite_allocation(AllocaInst& allocation) {
   if (!allocation.isStaticAlloca()) {
-    Value* bytes = builder_.CreateMul(builder_.CreateZExt(allocation.getArraySize(), builder_.getInt64Ty()),
-                                      builder_.getInt64(function_.getDataLayout().getTypeAllocSize(allocation.getAllocatedType())));
+    Value* bytes = builder_.CreateMul(
+        builder_.CreateZExt(allocation.getArraySize(), builder_.getInt64Ty()),
+        builder_.getInt64(function_.getDataLayout().getTypeAllocSize(allocation.getAllocatedType())));
     call_hook(hooks::grow_stack, thread_, bytes, site());
     call_hook(hooks::shrink_stack, thread_, bytes);
   }
@@ -147,20 +159,26 @@ void Rewriter::rewrite_cast(AddrSpaceCastInst& cast) {
   };
   Value* address = builder_.CreatePtrToInt(to_host(source), builder_.getInt64Ty());
   if (has_window(cast.getDestAddressSpace()))
-    address = builder_.CreateSub(address, builder_.CreatePtrToInt(window_of(cast.getDestAddressSpace()), builder_.getInt64Ty()));
-  cast.replaceAllUsesWith(builder_.CreateSelect(builder_.CreateICmpEQ(source, null_in(source->getType())), null_in(cast.getType()),
+    address = builder_.CreateSub(
+        address, builder_.CreatePtrToInt(window_of(cast.getDestAddressSpace()), builder_.getInt64Ty()));
+  cast.replaceAllUsesWith(builder_.CreateSelect(builder_.CreateICmpEQ(source, null_in(source->getType())),
+                                                null_in(cast.getType()),
                                                 builder_.CreateIntToPtr(address, cast.getType())));
   cast.eraseFromParent();
 }
 
-void Rewriter::rewrite_access(Instruction& access, unsigned operand, Type* type, Align alignment, bool writes) {
+void Rewriter::rewrite_access(Instruction& access, unsigned operand, Type* type, Align alignment,
+                              bool writes) {
   const DataLayout& layout = function_.getDataLayout();
   Value* pointer = access.getOperand(operand);
-  const bool is_own_variable = isa<AllocaInst>(getUnderlyingObject(pointer)) && isDereferenceablePointer(pointer, type, layout);
+  const bool is_own_variable =
+      isa<AllocaInst>(getUnderlyingObject(pointer)) && isDereferenceablePointer(pointer, type, layout);
   Value* address = to_host(pointer);
   const std::uint64_t bytes = layout.getTypeStoreSize(type);
   constexpr std::uint64_t widest_access = 16;
-  if (!is_own_variable) check(address, builder_.getInt64(bytes), std::min({alignment.value(), bit_floor(bytes), widest_access}), writes);
+  if (!is_own_variable)
+    check(address, builder_.getInt64(bytes), std::min({alignment.value(), bit_floor(bytes), widest_access}),
+          writes);
   access.setOperand(operand, address);
 }
 
@@ -186,10 +204,14 @@ void Rewriter::rewrite_call(CallInst& call) {
     Value* result = emulate(call);
     if (result == &call) return;
     if (result == nullptr)
-      stop(call.isInlineAsm()    ? "the virtual GPU does not emulate the inline assembly '" + cast<InlineAsm>(call.getCalledOperand())->getAsmString().str() + "'"
+      stop(call.isInlineAsm()      ? "the virtual GPU does not emulate the inline assembly '" +
+                                         cast<InlineAsm>(call.getCalledOperand())->getAsmString().str() + "'"
            : callee->isIntrinsic() ? "the virtual GPU does not emulate " + callee->getName().str()
-                                   : "called " + callee->getName().str() + ", which no file of the program defines for the device");
-    if (!call.getType()->isVoidTy()) call.replaceAllUsesWith(result != nullptr ? convert(result, call.getType()) : PoisonValue::get(call.getType()));
+                                   : "called " + callee->getName().str() +
+                                         ", which no file of the program defines for the device");
+    if (!call.getType()->isVoidTy())
+      call.replaceAllUsesWith(result != nullptr ? convert(result, call.getType())
+                                                : PoisonValue::get(call.getType()));
     call.eraseFromParent();
     return;
   }
@@ -198,25 +220,29 @@ void Rewriter::rewrite_call(CallInst& call) {
   call_hook(hooks::begin_call, thread_, site());
   call.setCallingConv(CallingConv::C);
   call.setTailCallKind(CallInst::TCK_None);
-  for (unsigned index = 0; index < call.arg_size(); ++index) call.removeParamAttr(index, Attribute::StructRet);
+  for (unsigned index = 0; index < call.arg_size(); ++index)
+    call.removeParamAttr(index, Attribute::StructRet);
   builder_.SetInsertPoint(call.getNextNode());
   call_hook(hooks::end_call, thread_);
 }
 
 void Rewriter::check(Value* address, Value* bytes, std::uint64_t alignment, bool writes) {
-  call_hook(writes ? hooks::check_write : hooks::check_read, thread_, address, bytes, builder_.getInt64(alignment), site());
+  call_hook(writes ? hooks::check_write : hooks::check_read, thread_, address, bytes,
+            builder_.getInt64(alignment), site());
 }
 
 Value* Rewriter::to_host(Value* pointer) {
   const unsigned address_space = pointer->getType()->getPointerAddressSpace();
   if (address_space == 0) return pointer;
   Value* number = builder_.CreatePtrToInt(pointer, builder_.getInt64Ty());
-  return has_window(address_space) ? builder_.CreatePtrAdd(window_of(address_space), number) : builder_.CreateIntToPtr(number, builder_.getPtrTy());
+  return has_window(address_space) ? builder_.CreatePtrAdd(window_of(address_space), number)
+                                   : builder_.CreateIntToPtr(number, builder_.getPtrTy());
 }
 
 Value* Rewriter::window_of(unsigned address_space) {
-  return address_space == shared_address_space ? load_team_register(offsetof(TeamRegisters, shared_memory), builder_.getPtrTy())
-                                               : load_register(offsetof(Registers, stack), builder_.getPtrTy());
+  return address_space == shared_address_space
+             ? load_team_register(offsetof(TeamRegisters, shared_memory), builder_.getPtrTy())
+             : load_register(offsetof(Registers, stack), builder_.getPtrTy());
 }
 
 Value* Rewriter::site(std::string message) {
@@ -224,14 +250,18 @@ Value* Rewriter::site(std::string message) {
   return builder_.getInt32(code_.sites.size() - 1);
 }
 
-Value* Rewriter::stop(std::string message) { return call_hook(hooks::stop, thread_, site(std::move(message))); }
+Value* Rewriter::stop(std::string message) {
+  return call_hook(hooks::stop, thread_, site(std::move(message)));
+}
 
 Value* Rewriter::load_register(std::size_t offset, Type* type) {
-  return builder_.CreateLoad(type != nullptr ? type : builder_.getInt32Ty(), builder_.CreatePtrAdd(thread_, builder_.getInt64(offset)));
+  return builder_.CreateLoad(type != nullptr ? type : builder_.getInt32Ty(),
+                             builder_.CreatePtrAdd(thread_, builder_.getInt64(offset)));
 }
 
 Value* Rewriter::team_field(std::size_t offset) {
-  return builder_.CreatePtrAdd(load_register(offsetof(Registers, team), builder_.getPtrTy()), builder_.getInt64(offset));
+  return builder_.CreatePtrAdd(load_register(offsetof(Registers, team), builder_.getPtrTy()),
+                               builder_.getInt64(offset));
 }
 
 Value* Rewriter::load_team_register(std::size_t offset, Type* type) {
@@ -241,7 +271,9 @@ Value* Rewriter::load_team_register(std::size_t offset, Type* type) {
 // Keeps the bits, and widens with zeros.
 Value* Rewriter::convert(Value* value, Type* type) {
   if (value->getType() == type) return value;
-  const auto as_integer = [&](Type* of) { return builder_.getIntNTy(function_.getDataLayout().getTypeSizeInBits(of)); };
+  const auto as_integer = [&](Type* of) {
+    return builder_.getIntNTy(function_.getDataLayout().getTypeSizeInBits(of));
+  };
   Value* number = builder_.CreateBitOrPointerCast(value, as_integer(value->getType()));
   return builder_.CreateBitOrPointerCast(builder_.CreateZExtOrTrunc(number, as_integer(type)), type);
 }

@@ -26,18 +26,21 @@ class Rewriter {
 
  private:
   // In rewriter.cpp.
-  std::vector<llvm::Instruction*> in_lock_step_order(llvm::SmallPtrSetImpl<const llvm::Instruction*>& meeting_points);
+  std::vector<llvm::Instruction*> in_lock_step_order(
+      llvm::SmallPtrSetImpl<const llvm::Instruction*>& meeting_points);
   void rewrite(llvm::Instruction& instruction);
   void rewrite_allocation(llvm::AllocaInst& allocation);
   void rewrite_cast(llvm::AddrSpaceCastInst& cast);
-  void rewrite_access(llvm::Instruction& access, unsigned operand, llvm::Type* type, llvm::Align alignment, bool writes);
+  void rewrite_access(llvm::Instruction& access, unsigned operand, llvm::Type* type, llvm::Align alignment,
+                      bool writes);
   void rewrite_block_access(llvm::CallInst& call);
   void rewrite_call(llvm::CallInst& call);
   void check(llvm::Value* address, llvm::Value* bytes, std::uint64_t alignment, bool writes);
   llvm::Value* to_host(llvm::Value* pointer);
   llvm::Value* window_of(unsigned address_space);
 
-  // In intrinsics.cpp. Each returns the call's value, any value if it has none, or null if it is not emulated.
+  // In intrinsics.cpp. Each returns the call's value, any value if it has none, or null if it is not
+  // emulated.
   llvm::Value* emulate(llvm::CallInst& call);
   llvm::Value* emulate_assembly(llvm::CallInst& call, llvm::StringRef text);
   llvm::Value* emulate_nvidia(llvm::CallInst& call, llvm::StringRef name);
@@ -45,8 +48,10 @@ class Rewriter {
   llvm::Value* shuffle_as_nvidia(llvm::CallInst& call, llvm::StringRef mode);
   llvm::Value* emulate_amd(llvm::CallInst& call, llvm::StringRef name);
   llvm::Value* emulate_math(llvm::CallInst& call, llvm::StringRef name);
-  llvm::Value* call_by_value(llvm::CallInst& call, const MathFunction& function, std::optional<unsigned> element);
-  llvm::Value* among_lanes(LaneOperation operation, llvm::Value* mask, llvm::Value* value, llvm::Value* source = nullptr);
+  llvm::Value* call_by_value(llvm::CallInst& call, const MathFunction& function,
+                             std::optional<unsigned> element);
+  llvm::Value* among_lanes(LaneOperation operation, llvm::Value* mask, llvm::Value* value,
+                           llvm::Value* source = nullptr);
   llvm::Value* shuffle(llvm::Value* mask, llvm::Value* value, llvm::Value* source);
   llvm::Value* stop(std::string message);
 
@@ -54,7 +59,9 @@ class Rewriter {
   llvm::Value* load_register(std::size_t offset, llvm::Type* type = nullptr);
   llvm::Value* team_field(std::size_t offset);
   llvm::Value* load_team_register(std::size_t offset, llvm::Type* type = nullptr);
-  llvm::Value* address_of(const void* host) { return builder_.CreateIntToPtr(builder_.getInt64(bits(host)), builder_.getPtrTy()); }
+  llvm::Value* address_of(const void* host) {
+    return builder_.CreateIntToPtr(builder_.getInt64(bits(host)), builder_.getPtrTy());
+  }
 
   template <class T>
   llvm::Type* type_of() {
@@ -69,9 +76,11 @@ class Rewriter {
 
   template <class R, class... Parameters, class... Values>
   llvm::Value* call_hook(R (*hook)(Parameters...), Values*... values) {
-    auto* type = llvm::FunctionType::get(type_of<R>(), std::initializer_list<llvm::Type*>{type_of<Parameters>()...}, false);
-    return builder_.CreateCall(type, address_of(reinterpret_cast<const void*>(hook)),
-                               std::initializer_list<llvm::Value*>{convert(values, type_of<Parameters>())...});
+    auto* type = llvm::FunctionType::get(type_of<R>(),
+                                         std::initializer_list<llvm::Type*>{type_of<Parameters>()...}, false);
+    return builder_.CreateCall(
+        type, address_of(reinterpret_cast<const void*>(hook)),
+        std::initializer_list<llvm::Value*>{convert(values, type_of<Parameters>())...});
   }
 
   llvm::Function& function_;

@@ -25,13 +25,16 @@ constexpr std::uint32_t accesses_per_turn = 1 << 16;
 constexpr std::uint32_t most_accesses_per_shuffled_turn = 24;
 
 backend::Extent index_in(const backend::Extent& extent, std::uint64_t number) {
-  return {static_cast<std::uint32_t>(number % extent[0]), static_cast<std::uint32_t>(number / extent[0] % extent[1]),
+  return {static_cast<std::uint32_t>(number % extent[0]),
+          static_cast<std::uint32_t>(number / extent[0] % extent[1]),
           static_cast<std::uint32_t>(number / extent[0] / extent[1])};
 }
 
 // The layouts are those of AMD's code object version 5 and of HSA's dispatch packet.
 void fill_amd_arguments(TeamRegisters& team) {
-  const auto put = [](auto& buffer, std::size_t offset, auto value) { std::memcpy(&buffer.at(offset), &value, sizeof value); };
+  const auto put = [](auto& buffer, std::size_t offset, auto value) {
+    std::memcpy(&buffer.at(offset), &value, sizeof value);
+  };
   for (std::size_t axis = 0; axis < 3; ++axis) {
     put(team.hidden_arguments, 4 * axis, team.grid.at(axis));
     put(team.hidden_arguments, 12 + 2 * axis, static_cast<std::uint16_t>(team.size.at(axis)));
@@ -58,7 +61,10 @@ void Team::prepare(Launch& launch) {
   fill_amd_arguments(registers_);
 
   // An odd number of pages spreads the stacks' busy ends over the cache's sets.
-  const std::size_t needed = round_up(launch.kernel.frame_bytes + host_bytes_per_stack_byte * launch.stack_bytes + spare_stack_bytes, 8 * kib) + 4 * kib;
+  const std::size_t needed =
+      round_up(launch.kernel.frame_bytes + host_bytes_per_stack_byte * launch.stack_bytes + spare_stack_bytes,
+               8 * kib) +
+      4 * kib;
   if (needed > host_stack_bytes_) {
     stacks_ = Reservation(needed * most_threads);
     host_stack_bytes_ = needed;
@@ -67,7 +73,8 @@ void Team::prepare(Launch& launch) {
   threads_.resize(std::size_t{grid.threads[0]} * grid.threads[1] * grid.threads[2]);
   for (std::uint32_t number = 0; number < threads_.size(); ++number) {
     Thread& thread = threads_[number];
-    static_cast<Registers&>(thread) = {index_in(grid.threads, number), number % launch.code.lanes, nullptr, &registers_};
+    static_cast<Registers&>(thread) = {index_in(grid.threads, number), number % launch.code.lanes, nullptr,
+                                       &registers_};
     thread.owner = this;
     thread.number = number;
   }
@@ -96,12 +103,14 @@ void Team::run(std::uint64_t number) {
     }
     if (at_barriers_ > 0) resolve_barriers();
     if (ready_.empty())
-      report_deadlock("no thread of the team can go on", "make every thread of a parallel region reach the same barriers, in the same order");
+      report_deadlock("no thread of the team can go on",
+                      "make every thread of a parallel region reach the same barriers, in the same order");
     else if (watchdog_.has_given_up([&] { return all_ready_threads_repeat(); }))
       report_deadlock("threads wait in a loop for something that no running thread will do",
-                      launch_->code.is_lock_step
-                          ? "AMD lanes run in lock step, so one cannot wait for another of its wave; nor can a team wait for a later one"
-                          : "check for a lock that is never released; a team cannot wait for a later one, which may not have started");
+                      launch_->code.is_lock_step ? "AMD lanes run in lock step, so one cannot wait for "
+                                                   "another of its wave; nor can a team wait for a later one"
+                                                 : "check for a lock that is never released; a team cannot "
+                                                   "wait for a later one, which may not have started");
     else
       run_round();
   }
@@ -129,7 +138,8 @@ void Team::fiber_main(context::transfer_t transfer) {
 void Team::start_threads() {
   while (started_ < threads_.size() && !launch_->has_failed) {
     std::byte* top = stacks_.start() + ++stacks_taken_ * host_stack_bytes_;
-    const context::fcontext_t left_at = context::jump_fcontext(context::make_fcontext(top, host_stack_bytes_, fiber_main), this).fctx;
+    const context::fcontext_t left_at =
+        context::jump_fcontext(context::make_fcontext(top, host_stack_bytes_, fiber_main), this).fctx;
     running_thread->fiber = left_at;
   }
 }
@@ -168,7 +178,9 @@ void Team::make_ready(Thread& thread) {
   ready_.push_back(&thread);
 }
 
-void Team::note_arrival(const Thread& thread) { changed_warps_ |= 1U << (thread.number >> std::countr_zero(launch_->code.lanes)); }
+void Team::note_arrival(const Thread& thread) {
+  changed_warps_ |= 1U << (thread.number >> std::countr_zero(launch_->code.lanes));
+}
 
 // A waiting fiber's whole state is on its stack.
 bool Team::all_ready_threads_repeat() {
@@ -198,7 +210,8 @@ void Team::fail(Thread& thread, SiteNumber site, Error error) {
 void Team::record_failure(const Thread& thread, Error error) {
   if (launch_->has_failed.exchange(true)) return;
   const std::string source = source_of(thread);
-  error.cause = fmt::format("team {}, thread {}{}{}: {}", number_, thread.number, source.empty() ? "" : ", at ", source, error.cause);
+  error.cause = fmt::format("team {}, thread {}{}{}: {}", number_, thread.number,
+                            source.empty() ? "" : ", at ", source, error.cause);
   launch_->outcome = std::move(error);
 }
 

@@ -27,7 +27,9 @@ struct Launch {
   std::atomic<bool> has_failed = false;
   Status outcome = {};  // Written by whoever sets has_failed.
 
-  [[nodiscard]] std::uint64_t team_count() const { return std::uint64_t{grid.teams[0]} * grid.teams[1] * grid.teams[2]; }
+  [[nodiscard]] std::uint64_t team_count() const {
+    return std::uint64_t{grid.teams[0]} * grid.teams[1] * grid.teams[2];
+  }
 };
 
 class Team;
@@ -84,7 +86,9 @@ class Team {
   Watchdog& watchdog() { return watchdog_; }
   [[nodiscard]] const Reservation& stacks() const { return stacks_; }
   [[nodiscard]] std::size_t host_stack_bytes() const { return host_stack_bytes_; }
-  [[nodiscard]] bool is_in_shared_memory(std::uintptr_t address) const { return address - bits(shared_.data()) < shared_.size(); }
+  [[nodiscard]] bool is_in_shared_memory(std::uintptr_t address) const {
+    return address - bits(shared_.data()) < shared_.size();
+  }
   [[nodiscard]] bool is_live_shared_memory(std::uintptr_t address, std::size_t bytes) const;
 
  private:

@@ -47,7 +47,8 @@ bool Watchdog::has_given_up(const std::function<bool()>& all_threads_repeat) {
 
   std::this_thread::yield();
   const auto now = std::chrono::steady_clock::now();
-  if (const std::uint64_t seen = activity; std::exchange(activity_seen_, seen) != seen || working_teams > 0) alone_since_ = now;
+  if (const std::uint64_t seen = activity; std::exchange(activity_seen_, seen) != seen || working_teams > 0)
+    alone_since_ = now;
   return now - alone_since_ > patience;
 }
 

@@ -1,7 +1,8 @@
 // Tells threads that spin for ever from threads that work, or that wait for something still to come.
 //
-// A team is stuck when it changes no memory and its threads' stacks return to an earlier state. It is given up when
-// nothing else in the process has been running for a while either, since another kernel or a copy could free it.
+// A team is stuck when it changes no memory and its threads' stacks return to an earlier state. It is given
+// up when nothing else in the process has been running for a while either, since another kernel or a copy
+// could free it.
 #pragma once
 
 #include <chrono>

@@ -1,4 +1,5 @@
-// Prints a test program of random loop nests. Each runs on the device and on the host, and the two must agree.
+// Prints a test program of random loop nests. Each runs on the device and on the host, and the two must
+// agree.
 //
 //   generate_loops SEED COUNT
 #include <fmt/format.h>
@@ -34,19 +35,24 @@ class Generator {
     std::string clauses = fmt::format("collapse({}) map(marks[:256])", depth) + grid_clauses(shape);
     std::string body = fmt::format("const unsigned long key = {};\n", key);
     if (has_inner_region)
-      body += fmt::format("long part = key % 5;\n#pragma omp parallel for reduction(+ : part) {}\nfor (int j = 0; j < {}; ++j) part += j * (key % 3);\n",
-                          schedule(), between(1, 70));
+      body += fmt::format(
+          "long part = key % 5;\n#pragma omp parallel for reduction(+ : part) {}\nfor (int j = 0; j < {}; "
+          "++j) part += j * (key % 3);\n",
+          schedule(), between(1, 70));
     else
       body += "const long part = key % 5;\n";
     // A loop construct may not hold an atomic, so it always reduces.
     const bool is_loop = shape.directive == "teams loop";
     if (!is_loop) body += "#pragma omp atomic\nmarks[key % 256] += key + part;\n";
     if (is_loop || chance()) clauses += " reduction(+ : sum)", body += "sum += key % 1000 + part;\n";
-    if (chance()) clauses += " reduction(max : most)", body += "if (static_cast<float>(key % 4093) > most) most = static_cast<float>(key % 4093);\n";
+    if (chance())
+      clauses += " reduction(max : most)",
+          body += "if (static_cast<float>(key % 4093) > most) most = static_cast<float>(key % 4093);\n";
     if (!is_loop && chance()) clauses += " lastprivate(last) map(last)", body += "last = key;\n";
 
     return fmt::format(
-        "Results nest{0}(bool on_device) {{\n{1}Results r{{}};\nunsigned long* marks = r.marks;\nunsigned long sum = 7, last = 0;\nfloat most = -1;\n"
+        "Results nest{0}(bool on_device) {{\n{1}Results r{{}};\nunsigned long* marks = r.marks;\nunsigned "
+        "long sum = 7, last = 0;\nfloat most = -1;\n"
         "if (on_device) {{\n#pragma omp target {2} {3}\n{4}{{\n{5}}}\n}} else {{\n{4}{{\n{6}}}\n}}\n"
         "r.sum = sum, r.most = most, r.last = last;\nreturn r;\n}}\n\n",
         number, bounds, shape.directive, clauses, loops, body, without_pragmas(body));
@@ -71,28 +77,35 @@ class Generator {
     const int step = pick<int>({1, 1, 2, 3});
     const int low = type.starts_with("unsigned") ? between(3, 9) : between(-20, 9);
     const bool is_hidden = !chance();
-    bounds += fmt::format("const {0} low{1} = {2}<{0}>({3}), high{1} = {2}<{0}>({4});\n", type, level, is_hidden ? "opaque" : "static_cast", low,
-                          low + trips * step - between(0, step - 1));
-    if (chance()) return fmt::format("for ({0} i{1} = high{1}; i{1} > low{1}; i{1} -= {2})\n", type, level, step);
-    return fmt::format("for ({0} i{1} = low{1}; i{1} {3} high{1}; i{1} += {2})\n", type, level, step, pick({"<", "<="}));
+    bounds +=
+        fmt::format("const {0} low{1} = {2}<{0}>({3}), high{1} = {2}<{0}>({4});\n", type, level,
+                    is_hidden ? "opaque" : "static_cast", low, low + trips * step - between(0, step - 1));
+    if (chance())
+      return fmt::format("for ({0} i{1} = high{1}; i{1} > low{1}; i{1} -= {2})\n", type, level, step);
+    return fmt::format("for ({0} i{1} = low{1}; i{1} {3} high{1}; i{1} += {2})\n", type, level, step,
+                       pick({"<", "<="}));
   }
 
   // The defaults, stated, are among the choices.
   std::string schedule() {
-    return pick({"", "", "", "schedule(static)", "schedule(static, 1)", "schedule(static, 5)", "schedule(dynamic, 2)", "schedule(guided)"});
+    return pick({"", "", "", "schedule(static)", "schedule(static, 1)", "schedule(static, 5)",
+                 "schedule(dynamic, 2)", "schedule(guided)"});
   }
 
   std::string grid_clauses(const Shape& shape) {
     std::string clauses;
     if (chance()) clauses += fmt::format(" num_teams({})", pick<int>({1, 3, 17}));
     if (chance()) clauses += fmt::format(" thread_limit({})", pick({"128", "33", "opaque(70)"}));
-    if (shape.directive != "teams loop" && chance()) clauses += pick({" dist_schedule(static)", " dist_schedule(static, 128)", " dist_schedule(static, 7)"});
-    if (shape.has_threads && chance()) clauses += fmt::format(" num_threads({})", pick({"128", "5", "opaque(32)"}));
+    if (shape.directive != "teams loop" && chance())
+      clauses += pick({" dist_schedule(static)", " dist_schedule(static, 128)", " dist_schedule(static, 7)"});
+    if (shape.has_threads && chance())
+      clauses += fmt::format(" num_threads({})", pick({"128", "5", "opaque(32)"}));
     return shape.has_threads ? clauses + " " + schedule() : clauses;
   }
 
   static std::string without_pragmas(std::string text) {
-    for (std::size_t start = 0; (start = text.find("#pragma")) != std::string::npos;) text.erase(start, text.find('\n', start) - start);
+    for (std::size_t start = 0; (start = text.find("#pragma")) != std::string::npos;)
+      text.erase(start, text.find('\n', start) - start);
     return text;
   }
 
@@ -104,12 +117,17 @@ class Generator {
 int main(int argc, char** argv) {
   if (argc != 3) return std::fputs("usage: generate_loops SEED COUNT\n", stderr), 2;
   Generator generator(std::stoul(argv[1]));
-  std::string text = "//! gpus | | ok\n#include \"check.h\"\n\nstruct Results {\nunsigned long marks[256], sum, last;\ndouble most;\n};\n\n";
+  std::string text =
+      "//! gpus | | ok\n#include \"check.h\"\n\nstruct Results {\nunsigned long marks[256], sum, "
+      "last;\ndouble most;\n};\n\n";
   std::string checks;
   for (int number = 0; number < std::stoi(argv[2]); ++number) {
     text += generator.nest(number);
     checks += fmt::format("CHECK(agrees(nest{}));\n", number);
   }
-  text += "bool agrees(Results (*nest)(bool)) {\nconst Results device = nest(true), host = nest(false);\nreturn memcmp(&device, &host, sizeof host) == 0;\n}\n\n";
-  std::fputs(fmt::format("{}void nests() {{\n{}}}\n\nTEST_MAIN(CASE(nests))\n", text, checks).c_str(), stdout);
+  text +=
+      "bool agrees(Results (*nest)(bool)) {\nconst Results device = nest(true), host = nest(false);\nreturn "
+      "memcmp(&device, &host, sizeof host) == 0;\n}\n\n";
+  std::fputs(fmt::format("{}void nests() {{\n{}}}\n\nTEST_MAIN(CASE(nests))\n", text, checks).c_str(),
+             stdout);
 }
