@@ -1,0 +1,8 @@
+file(STRINGS check functions REGEX "^test_[a-z_]+\\(\\)")
+string(REGEX MATCHALL "test_[a-z_]+" functions "${functions}")
+list(TRANSFORM functions REPLACE "^test_" "")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS check)
+foreach(name ${functions})
+  add_test(NAME toolchain-${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check ${PROJECT_BINARY_DIR} ${name})
+  set_tests_properties(toolchain-${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 120)
+endforeach()
