@@ -1,4 +1,4 @@
-// Direct access to the grid and to other lanes: ompx.h, and the shuffles that reductions use.
+// Direct access to the grid and to other lanes: ompx.h, and what Clang's `critical` uses.
 #include "device/state.h"
 
 using namespace slipway;
@@ -15,12 +15,6 @@ SLIPWAY_INLINE T shuffle_down_as(uint64_t lanes, T value, uint32_t distance, int
 
 extern "C" {
 
-int32_t __kmpc_shuffle_int32(int32_t value, int16_t distance, int16_t width) {
-  return shuffle_down_as<uint32_t>(target::active_lanes(), value, distance, width);
-}
-int64_t __kmpc_shuffle_int64(int64_t value, int16_t distance, int16_t width) {
-  return shuffle_down_as<uint64_t>(target::active_lanes(), value, distance, width);
-}
 uint64_t __kmpc_warp_active_thread_mask() { return target::active_lanes(); }
 void __kmpc_syncwarp(uint64_t lanes) { target::sync_lanes(lanes); }
 

@@ -16,6 +16,23 @@ using ShuffleAndFold = void (*)(void* list, int16_t lane, int16_t distance, int1
 using GatherWarps = void (*)(void* list, int32_t warps);
 using RecordOperation = void (*)(void* records, int32_t index, void* list);
 
+// The callback hands its distance on to __kmpc_shuffle, so the distance also says which lanes take part. The
+// hardware's mask of active lanes will not do: after a divergent loop, a warp may go on in several parts.
+struct ShuffleDistance {
+  uint8_t lanes;
+  uint8_t members;  // Zero in a program's own call.
+
+  [[nodiscard]] SLIPWAY_INLINE int16_t packed() const { return static_cast<int16_t>(members << 8 | lanes); }
+  SLIPWAY_INLINE static ShuffleDistance unpack(int16_t packed) {
+    return {static_cast<uint8_t>(packed), static_cast<uint8_t>(packed >> 8)};
+  }
+  template <class Bits>
+  [[nodiscard]] SLIPWAY_INLINE Bits shuffle(Bits value, int16_t width) const {
+    return target::shuffle_down(members > 0 ? first_lanes(members) : target::active_lanes(), value, lanes,
+                                width);
+  }
+};
+
 struct Folder {
   void* list;
   ShuffleAndFold shuffle_and_fold;
@@ -23,24 +40,22 @@ struct Folder {
 
   SLIPWAY_INLINE void fold_full_warp() const {
 #pragma unroll
-    for (uint32_t distance = lane_count / 2; distance > 0; distance /= 2)
-      step(distance, true, lane_count, true);
+    for (uint32_t distance = lane_count / 2; distance > 0; distance /= 2) step(distance, true, lane_count);
   }
 
   // Every member of the warp calls this. Lane 0 ends with the fold of the first `count` lanes.
-  SLIPWAY_INLINE void fold_warp(uint32_t count, uint32_t members, bool is_whole_warp) const {
+  SLIPWAY_INLINE void fold_warp(uint32_t count, uint32_t members) const {
     const uint32_t lane = target::thread_index() % lane_count;
 #pragma nounroll
     for (uint32_t distance = 1; distance < count; distance *= 2)
-      step(distance, lane % (2 * distance) == 0 && lane + distance < count, members, is_whole_warp);
+      step(distance, lane % (2 * distance) == 0 && lane + distance < count, members);
   }
 
-  SLIPWAY_INLINE void step(uint32_t distance, bool folds, uint32_t members, bool is_whole_warp) const {
+  SLIPWAY_INLINE void step(uint8_t distance, bool folds, uint32_t members) const {
     // Under this algorithm the callback folds if the lane that it is told is even, and has no other use for
     // it.
     constexpr int16_t fold_if_even = 2;
-    target::sync_lanes(first_lanes(members));
-    shuffle_and_fold(list, (is_whole_warp ? protocol::lane_of_whole_warp : 0) | (folds ? 0 : 1), distance,
+    shuffle_and_fold(list, folds ? 0 : 1, ShuffleDistance{distance, static_cast<uint8_t>(members)}.packed(),
                      fold_if_even);
   }
 
@@ -51,17 +66,13 @@ struct Folder {
     if (warp_start + lane_count <= count)
       fold_full_warp();
     else if (warp_start < count)
-      fold_warp(count - warp_start, members, false);
+      fold_warp(count - warp_start, members);
     if (count <= lane_count) return;
     const uint32_t warps = divide_up(count, lane_count);
     gather_warps(list, warps);
-    if (warp_start == 0) fold_warp(warps, lane_count, true);
+    if (warp_start == 0) fold_warp(warps, lane_count);
   }
 };
-
-SLIPWAY_INLINE target::LaneMask lanes_for(int16_t lane) {
-  return (lane & protocol::lane_of_whole_warp) != 0 ? ~target::LaneMask{0} : target::active_lanes();
-}
 
 struct Records {
   RecordOperation store;
@@ -165,12 +176,11 @@ extern "C" {
     signal_host(launch, 0);
 }
 
-// The pass plugin has the callback shuffle through these, with the lane that it was told.
-[[gnu::always_inline]] uint32_t __slipway_shuffle_int32(uint32_t value, int16_t distance, int16_t lane) {
-  return target::shuffle_down(lanes_for(lane), value, distance, lane_count);
+[[gnu::always_inline]] int32_t __kmpc_shuffle_int32(int32_t value, int16_t distance, int16_t width) {
+  return ShuffleDistance::unpack(distance).shuffle<uint32_t>(value, width);
 }
-[[gnu::always_inline]] uint64_t __slipway_shuffle_int64(uint64_t value, int16_t distance, int16_t lane) {
-  return target::shuffle_down(lanes_for(lane), value, distance, lane_count);
+[[gnu::always_inline]] int64_t __kmpc_shuffle_int64(int64_t value, int16_t distance, int16_t width) {
+  return ShuffleDistance::unpack(distance).shuffle<uint64_t>(value, width);
 }
 
 void* __kmpc_reduction_get_fixed_buffer() { return nullptr; }  // Only passed back to us.

@@ -16,6 +16,7 @@ int main() {
 #pragma omp for
     for (int i = 0; i < count; ++i) values[i] = tile[count - 1 - i];
   }
-  std::printf("reversed through %zu bytes of shared memory: %d ... %d\n", sizeof(values), values[0], values[count - 1]);
+  std::printf("reversed through %zu bytes of shared memory: %d ... %d\n", sizeof(values), values[0],
+              values[count - 1]);
   return values[0] == count - 1 && values[count - 1] == 0 ? 0 : 1;
 }

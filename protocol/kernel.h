@@ -88,9 +88,6 @@ inline constexpr int32_t each_thread_is_a_team = 1 << 16;
 // Clang's loops all step by one. This step says that the loop counts its rounds, so its index may overflow.
 inline constexpr int32_t step_of_counted_loop = 0;
 
-// Set in the lane number given to a reduction's shuffle callback when every lane of the warp makes the call.
-inline constexpr int16_t lane_of_whole_warp = 2;
-
 // The value of a kernel's launch-environment parameter. It holds everything that differs between launches,
 // so that a launch uploads nothing.
 //

@@ -3,6 +3,7 @@
 //
 //   if (thread == 0) *variable = value;
 //   barrier;
+#include <llvm/ADT/SetVector.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
@@ -28,7 +29,7 @@ bool is_guarded(const BasicBlock& block) {
   return guard != nullptr &&
          match(guard->getTerminator(),
                m_Br(m_SpecificICmp(ICmpInst::ICMP_EQ, m_Value(thread), m_Zero()), first, others)) &&
-         first == &block && callee_name(*thread) == "__kmpc_get_hardware_thread_id_in_block";
+         first == &block && callee_name(*thread).starts_with("__kmpc_get_hardware_thread_id_in_block");
 }
 
 // Fails if the variable's address is used for anything but whole loads and stores.
@@ -42,10 +43,24 @@ bool collect_accesses(Value& pointer, SmallVectorImpl<Instruction*>& accesses) {
   return true;
 }
 
+// No barrier comes before a guard, so a slower thread may load what thread 0 has since overwritten.
+bool depends_on_memory(Value& value) {
+  SmallSetVector<Value*, 16> sources;
+  sources.insert(&value);
+  for (std::size_t next = 0; next < sources.size(); ++next) {
+    auto* instruction = dyn_cast<Instruction>(sources[next]);
+    if (instruction == nullptr) continue;
+    if (instruction->mayReadFromMemory()) return true;
+    sources.insert_range(instruction->operand_values());
+  }
+  return false;
+}
+
 // Where every thread can make the store instead, or null.
 Instruction* place_for_all(StoreInst& store, const DominatorTree& dominators) {
   BasicBlock* guard = store.getParent()->getSinglePredecessor();
-  if (!store.hasMetadata(guarded_mark) || guard == nullptr || guard->getSingleSuccessor() != nullptr)
+  if (!store.hasMetadata(guarded_mark) || guard == nullptr || guard->getSingleSuccessor() != nullptr ||
+      depends_on_memory(*store.getValueOperand()))
     return nullptr;
   auto* value = dyn_cast<Instruction>(store.getValueOperand());
   if (value != nullptr && value->getParent() == store.getParent() && isa<CastInst>(value) &&

@@ -95,6 +95,8 @@ void add_link_steps(PassBuilder& builder, ModulePassManager& passes, Optimizatio
   passes.addPass(Step(settle_shared_locals));
   add_inliner(passes, level);
   passes.addPass(Step(promote_slots));
+  passes.addPass(createModuleToFunctionPassAdaptor(quick_simplification()));
+  passes.addPass(GlobalDCEPass());
   passes.addPass(Step(privatise_guarded_variables));
   passes.addPass(createModuleToFunctionPassAdaptor(
       builder.buildFunctionSimplificationPipeline(level, ThinOrFullLTOPhase::FullLTOPostLink)));

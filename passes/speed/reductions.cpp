@@ -77,17 +77,6 @@ void rebuild_gather(Function& gather, StructType& record, Value* ident) {
   barrier_then_copy(builder.CreateICmpULT(thread, gather.getArg(1)), thread, false);
 }
 
-// The runtime says in the callback's lane parameter whether the whole warp is there, which saves asking.
-void use_known_masks(Function& shuffle) {
-  for (CallInst* call : calls_in(shuffle, "__kmpc_shuffle_int")) {
-    const std::string name = "__slipway" + callee_name(*call).drop_front(std::strlen("__kmpc")).str();
-    call->setCalledFunction(
-        runtime_function(*shuffle.getParent(), name, call->getType(), call->getFunctionType()->params()));
-    call->setArgOperand(2, shuffle.getArg(1));
-    call->setConvergent();
-  }
-}
-
 }  // namespace
 
 void widen_warp_gathers(Module& module) {
@@ -100,7 +89,6 @@ void widen_warp_gathers(Module& module) {
                                ? record_type(*shuffle)
                                : nullptr;
       if (record == nullptr) continue;
-      use_known_masks(*shuffle);
       const DataLayout& layout = module.getDataLayout();
       if (layout.getTypeAllocSize(record) <= largest_gathered_bytes && layout.getABITypeAlign(record) <= 16)
         rebuild_gather(*gather, *record, reduction->getArgOperand(0));

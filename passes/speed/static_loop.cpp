@@ -3,6 +3,7 @@
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/PatternMatch.h>
 
 #include "passes/speed/transforms.h"
 
@@ -25,6 +26,11 @@ void forbid_unrolling(Instruction& latch) {
                                               context, latch.getMetadata(LLVMContext::MD_loop), {}, {rule}));
 }
 
+bool has_chunks_of_one(const CallInst& init) {
+  const auto schedule = constant_argument(init, schedule_argument);
+  return schedule && (*schedule & 0xffff) == static_chunked && constant_argument(init, chunk_argument) == 1;
+}
+
 }  // namespace
 
 bool has_default_chunk(const CallInst& distribute) {
@@ -35,9 +41,7 @@ bool has_default_chunk(const CallInst& distribute) {
 }
 
 std::optional<StaticLoop> StaticLoop::match(CallInst& init) {
-  const auto schedule = constant_argument(init, schedule_argument);
-  if (!schedule || (*schedule & 0xffff) != static_chunked || constant_argument(init, chunk_argument) != 1)
-    return {};
+  if (!has_chunks_of_one(init)) return {};
   // `simd if` makes two copies of the loop.
   SmallVector<StaticLoop, 1> loops;
   for (Instruction& instruction : instructions(*init.getFunction())) {
@@ -53,6 +57,38 @@ std::optional<StaticLoop> StaticLoop::match(CallInst& init) {
     loops.push_back({*index, *increment});
   }
   return loops.size() == 1 ? std::optional(loops.front()) : std::nullopt;
+}
+
+std::optional<StaticLoop> StaticLoop::take_from_chunk_loop(CallInst& init) {
+  using namespace PatternMatch;
+  if (!has_chunks_of_one(init)) return {};
+  SmallVector<StaticLoop, 1> loops;
+  SmallVector<StoreInst*, 2> advances;
+  for (Instruction& instruction : instructions(*init.getFunction())) {
+    Value* left = nullptr;
+    Value* right = nullptr;
+    if (PatternMatch::match(&instruction, m_Store(m_Add(m_Value(left), m_Value(right)), m_Value())) &&
+        loads_argument(right, init, stride_argument))
+      advances.push_back(cast<StoreInst>(&instruction));
+    auto* index = dyn_cast<PHINode>(&instruction);
+    if (index == nullptr || index->getNumIncomingValues() != 2) continue;
+    for (const unsigned latch : {0U, 1U}) {
+      auto* increment = dyn_cast<BinaryOperator>(index->getIncomingValue(latch));
+      const auto* test = dyn_cast<BranchInst>(index->getParent()->getTerminator());
+      if (increment != nullptr && increment->getParent() == index->getIncomingBlock(latch) &&
+          PatternMatch::match(increment, m_Add(m_Specific(index), m_One())) && test != nullptr &&
+          test->isConditional() && loads_argument(index->getIncomingValue(1 - latch), init, lower_argument))
+        loops.push_back({*index, *increment});
+    }
+  }
+  if (loops.size() != 1 || advances.size() != 2) return {};
+  // The next chunk runs from 1 to 0, which ends the outer loop.
+  for (StoreInst* advance : advances) {
+    const bool is_lower =
+        loads_argument(cast<Instruction>(advance->getValueOperand())->getOperand(0), init, lower_argument);
+    advance->setOperand(0, ConstantInt::get(loops.front().index_type(), is_lower ? 1 : 0));
+  }
+  return loops.front();
 }
 
 bool StaticLoop::divides_index() const {
@@ -94,6 +130,7 @@ void count_worksharing_loops(Module& module) {
     promote_variables(function);
     for (CallInst* init : calls_in(function, "__kmpc_for_static_init_")) {
       auto loop = StaticLoop::match(*init);
+      if (!loop) loop = StaticLoop::take_from_chunk_loop(*init);
       if (!loop) continue;
       IRBuilder<> builder(init);
       const auto load = [&](unsigned argument) {

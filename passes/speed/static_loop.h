@@ -29,6 +29,9 @@ bool has_default_chunk(const llvm::CallInst& distribute);
 class StaticLoop {
  public:
   static std::optional<StaticLoop> match(llvm::CallInst& init);
+  // Outside a combined construct, Clang nests a loop over one chunk in a loop over chunks. This makes the
+  // outer one run once, so the caller must make the inner one counted.
+  static std::optional<StaticLoop> take_from_chunk_loop(llvm::CallInst& init);
 
   [[nodiscard]] llvm::Type* index_type() const { return index_->getType(); }
   // Whether the body divides a 64-bit value made from the index, as `collapse` does.

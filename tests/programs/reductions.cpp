@@ -37,6 +37,24 @@ void team_counts() {
   check_grid(70, 4);
 }
 
+// Lanes leave such a loop at different times, and the hardware need not bring them together again.
+void after_a_divergent_loop() {
+  constexpr long n = 2024;
+  for (const int threads : {7, 33, 64, 95}) {
+    long sum = 0, steps = 0;
+#pragma omp target teams distribute parallel for thread_limit(threads) dist_schedule(static, 128) \
+    schedule(guided) reduction(+ : sum) map(steps)
+    for (long i = 0; i < n; ++i) {
+      for (long step = 0; step < i % 4; ++step) {
+#pragma omp atomic
+        ++steps;
+      }
+      sum += i;
+    }
+    CHECK(sum == n * (n - 1) / 2 && steps == n / 4 * 6);
+  }
+}
+
 void mixed_types() {
   char parity = 0;
   short bits = 0;
@@ -149,6 +167,6 @@ void results_repeat() {
 
 }  // namespace
 
-TEST_MAIN(CASE(team_sizes), NAMED_CASE(every_team_size), CASE(team_counts), CASE(mixed_types),
-          CASE(arrays_and_sections), CASE(user_defined), CASE(variables_on_the_device), CASE(generic_kernels),
-          CASE(other_constructs), CASE(results_repeat))
+TEST_MAIN(CASE(team_sizes), NAMED_CASE(every_team_size), CASE(team_counts), CASE(after_a_divergent_loop),
+          CASE(mixed_types), CASE(arrays_and_sections), CASE(user_defined), CASE(variables_on_the_device),
+          CASE(generic_kernels), CASE(other_constructs), CASE(results_repeat))

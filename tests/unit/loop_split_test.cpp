@@ -51,7 +51,8 @@ void expect_each_iteration_once(Schedule schedule) {
 
 TEST(LoopSplit, Blocks) {
   expect_each_iteration_once([](Tally& tally) {
-    for (uint32_t member = 0; member < tally.members; ++member) tally.run(split_in_blocks(tally.loop, member, tally.members));
+    for (uint32_t member = 0; member < tally.members; ++member)
+      tally.run(split_in_blocks(tally.loop, member, tally.members));
   });
 }
 

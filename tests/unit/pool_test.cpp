@@ -29,7 +29,9 @@ class Card final : public backend::Device {
   std::size_t free_memory() override { return capacity - used; }
   [[nodiscard]] const backend::DeviceInfo& info() const override { return info_; }
 
-  [[nodiscard]] std::optional<backend::Image> choose(std::span<const backend::Image>) const override { return {}; }
+  [[nodiscard]] std::optional<backend::Image> choose(std::span<const backend::Image>) const override {
+    return {};
+  }
   Status start() override { return unused(); }
   Result<std::unique_ptr<backend::Module>> load(backend::Image) override { return unused(); }
   Result<std::unique_ptr<backend::Queue>> create_queue() override { return unused(); }
@@ -61,7 +63,8 @@ TEST_F(PoolTest, AsksTheDriverOnceForRepeatedBlocks) {
 }
 
 TEST_F(PoolTest, ServesEverGrowingBlocks) {
-  for (std::size_t bytes = mib; bytes <= Card::capacity; bytes += mib) ASSERT_TRUE(pool.allocate(bytes)) << bytes;
+  for (std::size_t bytes = mib; bytes <= Card::capacity; bytes += mib)
+    ASSERT_TRUE(pool.allocate(bytes)) << bytes;
   EXPECT_FALSE(pool.allocate(Card::capacity + 1));
 }
 
@@ -81,7 +84,8 @@ TEST_F(PoolTest, NeverOverlapsBlocksOfManyThreads) {
   for (std::size_t seed = 0; seed < kept.size(); ++seed)
     threads.emplace_back([&, seed] {
       std::mt19937 random(seed);
-      for (int step = 0; step < 2000; ++step) kept[seed][random() % 32] = pool.allocate(1 + random() % (200 * kib)).value();
+      for (int step = 0; step < 2000; ++step)
+        kept[seed][random() % 32] = pool.allocate(1 + random() % (200 * kib)).value();
     });
   for (std::thread& thread : threads) thread.join();
 

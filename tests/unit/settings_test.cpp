@@ -30,7 +30,9 @@ TEST(Settings, IgnoreCaseAndSpaces) {
   EXPECT_EQ(parse("LIBOMPTARGET_INFO=0X30")->info, 0x30U);
 }
 
-TEST(Settings, CountAnEmptyValueAsUnset) { EXPECT_EQ(parse("LIBOMPTARGET_STACK_SIZE=")->stack_bytes, std::nullopt); }
+TEST(Settings, CountAnEmptyValueAsUnset) {
+  EXPECT_EQ(parse("LIBOMPTARGET_STACK_SIZE=")->stack_bytes, std::nullopt);
+}
 
 TEST(Settings, NameTheVariableThatIsBad) {
   for (const Setting& setting : settings_table()) {
