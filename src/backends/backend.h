@@ -42,6 +42,8 @@ struct Grid {
   Extent threads{1, 1, 1};
   std::uint32_t dynamic_shared_bytes = 0;
   bool may_print = false;
+  std::uint32_t main_thread =
+      0;  // The hardware thread that the program knows as thread 0 outside parallel regions.
 };
 
 struct KernelInfo {

@@ -168,6 +168,8 @@ Result<GridChoice> choose_grid(const KernelFacts& kernel, const GridRequest& req
   } else {
     workers = choose_workers(kernel, request, limits);
     choice.grid.threads[0] = block_threads(kernel, workers);
+    if (is_generic(kernel))
+      choice.grid.main_thread = (choice.grid.threads[0] - 1) / kernel.info.lanes * kernel.info.lanes;
     choice.grid.teams[0] = choose_teams(kernel, request, limits, workers);
   }
   if (auto added = add_shared_memory(kernel, request.dynamic_shared_bytes, limits, workers, choice); !added)

@@ -210,7 +210,8 @@ void Team::fail(Thread& thread, SiteNumber site, Error error) {
 void Team::record_failure(const Thread& thread, Error error) {
   if (launch_->has_failed.exchange(true)) return;
   const std::string source = source_of(thread);
-  error.cause = fmt::format("team {}, thread {}{}{}: {}", number_, thread.number,
+  error.cause = fmt::format("team {}, thread {}{}{}: {}", number_,
+                            thread.number == launch_->grid.main_thread ? 0 : thread.number,
                             source.empty() ? "" : ", at ", source, error.cause);
   launch_->outcome = std::move(error);
 }
