@@ -49,14 +49,15 @@ std::uint32_t default_workers(const KernelFacts& kernel) {
 
 std::uint32_t choose_workers(const KernelFacts& kernel, const GridRequest& request,
                              const GridLimits& limits) {
-  const bool states_teams = request.teams[0] > 0 || request.default_teams > 0;
+  const std::uint32_t stated_teams = request.teams[0] > 0 ? request.teams[0] : request.default_teams;
   const std::uint32_t stated = request.threads[0] > 0 ? request.threads[0] : request.default_thread_limit;
-  if (kernel.traits.threads_are_teams != 0 && states_teams) return 1;
+  if (kernel.traits.threads_are_teams != 0 && stated_teams > 0) return 1;
   if (kernel.traits.threads_are_teams == 0 && stated > 0)
     return std::max(std::min(stated, most_workers(kernel)), 1U);
   std::uint32_t workers = default_workers(kernel);
   // A short loop may have a heavy body, so spread it over the multiprocessors.
-  if (shares_loop_among_threads(kernel) && request.trip_count > 0 && !states_teams)
+  if (shares_loop_among_threads(kernel) && request.trip_count > 0 &&
+      (stated_teams == 0 || stated_teams >= limits.multiprocessors / 2))
     while (workers >= 2 * (reduces(kernel) ? nested_team_threads : kernel.info.lanes) &&
            request.trip_count < std::uint64_t{workers} * limits.multiprocessors)
       workers /= 2;
