@@ -35,4 +35,6 @@ find_package(fmt REQUIRED)
 find_package(tl-expected REQUIRED)
 add_library(slipway_libraries INTERFACE)
 target_link_libraries(slipway_libraries INTERFACE tl::expected Threads::Threads ${CMAKE_DL_LIBS})
+# Only its assertions need more of Abseil than the headers.
+target_link_libraries(slipway_libraries INTERFACE $<$<NOT:$<CONFIG:Release>>:absl::btree>)
 target_include_directories(slipway_libraries INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)

@@ -1,5 +1,5 @@
 # Both plugins take LLVM's symbols from the compiler or linker that loads them.
-add_library(slipway_pass_common STATIC common/kernels.cpp)
+add_library(slipway_pass_common STATIC common/guards.cpp common/kernels.cpp)
 target_link_libraries(slipway_pass_common PUBLIC slipway_llvm_headers)
 target_include_directories(slipway_pass_common PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_definitions(slipway_pass_common PUBLIC SLIPWAY_VERSION="${PROJECT_VERSION}")

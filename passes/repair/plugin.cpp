@@ -4,6 +4,7 @@
 #include <llvm/Transforms/IPO/AlwaysInliner.h>
 #include <llvm/Transforms/IPO/GlobalDCE.h>
 
+#include "passes/common/guards.h"
 #include "passes/common/kernels.h"
 #include "passes/repair/repairs.h"
 
@@ -23,7 +24,9 @@ void before_compiling(Module& module) {
 
 // By now most calls through pointers that can be resolved have been.
 void after_compiling(Module& module) {
-  if (is_gpu_module(module)) translate_indirect_calls(module);
+  if (!is_gpu_module(module)) return;
+  translate_indirect_calls(module);
+  finish_loads_before_guards(module);
 }
 
 // Recursion across files shows only now.

@@ -43,6 +43,20 @@ AllocaInst* as_axes(Value* value) {
                                                                                                     : nullptr;
 }
 
+// A section's size should be its number of axes. Clang 22 stores its bytes instead, unless they are a
+// constant.
+void correct_size(StoreInst& begin_store, std::uint64_t axis_count) {
+  Instruction* next = begin_store.getNextNode();
+  while (next != nullptr && !isa<StoreInst>(next)) next = next->getNextNode();
+  auto* store = cast_or_null<StoreInst>(next);
+  if (store == nullptr) return;
+  const auto* sizes =
+      dyn_cast<AllocaInst>(place_of(store->getPointerOperand(), store->getDataLayout()).array);
+  if (sizes != nullptr && sizes->getAllocatedType()->isArrayTy() &&
+      sizes->getAllocatedType()->getArrayElementType()->isIntegerTy(64))
+    store->setOperand(0, ConstantInt::get(store->getValueOperand()->getType(), axis_count));
+}
+
 // With nowait the call is in a task, and the arrays are copied there. So this looks for the stores, not the
 // call.
 void mark(StoreInst& axes_store, AllocaInst& axes) {
@@ -52,6 +66,7 @@ void mark(StoreInst& axes_store, AllocaInst& axes) {
   IRBuilder<> builder(&axes_store);
   Value* begin = builder.CreatePtrToInt(begin_store->getValueOperand(), builder.getInt64Ty());
   const std::uint64_t last_axis = axes.getAllocatedType()->getArrayNumElements() - 1;
+  correct_size(*begin_store, last_axis + 1);
   builder.CreateStore(builder.CreateOr(begin, protocol::exact_start_mark),
                       builder.CreateConstInBoundsGEP2_64(axes.getAllocatedType(), &axes, 0, last_axis));
 }

@@ -1,15 +1,12 @@
 // Clang passes a parallel region every variable by reference. So in a kernel made SPMD, loop counters, bounds
-// and pointers all live in shared memory, where thread 0 stores what every thread has just worked out:
-//
-//   if (thread == 0) *variable = value;
-//   barrier;
+// and pointers all live in shared memory, where thread 0 stores what every thread has just worked out.
 #include <llvm/ADT/SetVector.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
-#include <llvm/IR/PatternMatch.h>
 #include <llvm/IR/ReplaceConstant.h>
 
+#include "passes/common/guards.h"
 #include "passes/speed/transforms.h"
 
 namespace slipway::passes {
@@ -19,18 +16,6 @@ using namespace llvm;
 namespace {
 
 constexpr StringLiteral guarded_mark = "slipway.guarded";
-
-bool is_guarded(const BasicBlock& block) {
-  using namespace PatternMatch;
-  const BasicBlock* guard = block.getSinglePredecessor();
-  Value* thread = nullptr;
-  BasicBlock* first = nullptr;
-  BasicBlock* others = nullptr;
-  return guard != nullptr &&
-         match(guard->getTerminator(),
-               m_Br(m_SpecificICmp(ICmpInst::ICMP_EQ, m_Value(thread), m_Zero()), first, others)) &&
-         first == &block && callee_name(*thread).starts_with("__kmpc_get_hardware_thread_id_in_block");
-}
 
 // Fails if the variable's address is used for anything but whole loads and stores.
 bool collect_accesses(Value& pointer, SmallVectorImpl<Instruction*>& accesses) {
@@ -43,7 +28,7 @@ bool collect_accesses(Value& pointer, SmallVectorImpl<Instruction*>& accesses) {
   return true;
 }
 
-// No barrier comes before a guard, so a slower thread may load what thread 0 has since overwritten.
+// Threads may load different values from memory that other teams write.
 bool depends_on_memory(Value& value) {
   SmallSetVector<Value*, 16> sources;
   sources.insert(&value);

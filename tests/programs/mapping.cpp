@@ -248,9 +248,25 @@ void awkward_sizes() {
   }
 }
 
+void strided_update_of_computed_length() {
+  constexpr int n = 40;
+  int first[n]{}, second[n]{}, sum = 0;
+  int* values = first;
+  const int count = opaque(n / 2);
+#pragma omp target data map(to : first, second)
+  {
+    for (int i = 0; i < n; ++i) first[i] = second[i] = i;
+#pragma omp target update to(values[1 : count : 2], second[0 : 4 : 10])
+#pragma omp target update to(second[1 : count - n / 2 : 2])
+#pragma omp target map(sum)
+    for (int i = 0; i < n; ++i) sum += first[i] + 1000 * second[i];
+  }
+  CHECK(sum == 400 + 1000 * 60);
+}
+
 }  // namespace
 
-TEST_MAIN(CASE(directions), CASE(reference_counts), CASE(modifiers), CASE(sections_named_twice),
-          CASE(pointers_find_their_sections), CASE(members), CASE(attached_pointers_survive_copies),
-          CASE(arrays_of_pointers), CASE(firstprivate_copies), CASE(device_addresses), CASE(lambdas),
-          CASE(captured_references), CASE(awkward_sizes))
+TEST_MAIN(CASE(strided_update_of_computed_length), CASE(directions), CASE(reference_counts), CASE(modifiers),
+          CASE(sections_named_twice), CASE(pointers_find_their_sections), CASE(members),
+          CASE(attached_pointers_survive_copies), CASE(arrays_of_pointers), CASE(firstprivate_copies),
+          CASE(device_addresses), CASE(lambdas), CASE(captured_references), CASE(awkward_sizes))

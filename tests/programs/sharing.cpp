@@ -9,10 +9,10 @@
 
 namespace {
 
-#define TEN(X, prefix)                                                                                    \
-  X(prefix##0)                                                                                            \
-  X(prefix##1) X(prefix##2) X(prefix##3) X(prefix##4) X(prefix##5) X(prefix##6) X(prefix##7) X(prefix##8) \
-      X(prefix##9)
+#define TEN(X, prefix) \
+  X(prefix##0)         \
+  X(prefix##1)         \
+  X(prefix##2) X(prefix##3) X(prefix##4) X(prefix##5) X(prefix##6) X(prefix##7) X(prefix##8) X(prefix##9)
 #define SEVENTY(X) TEN(X, 1) TEN(X, 2) TEN(X, 3) TEN(X, 4) TEN(X, 5) TEN(X, 6) TEN(X, 7)
 #define DECLARE(n) int v##n = (n) + offset;
 #define ADD(n) +v##n  // NOLINT(bugprone-macro-parentheses)
@@ -128,7 +128,25 @@ void private_to_the_team() {
   CHECK(mistakes == 0);
 }
 
+int counter;
+int cells[64];
+#pragma omp declare target enter(counter, cells)
+
+// Made SPMD, every thread reads the counter that thread 0 alone then writes.
+void sequential_loop_over_a_global() {
+  int sum = 0;
+#pragma omp target map(sum)
+  {
+#pragma omp parallel for
+    for (int i = 0; i < 64; ++i) cells[i] = 2;
+    for (counter = 0; counter < 64; ++counter)
+      if (cells[counter] == 2) cells[counter] = ++sum;
+  }
+  CHECK(sum == 64);
+}
+
 }  // namespace
 
-TEST_MAIN(CASE(seventy_captures), CASE(large_array), NAMED_CASE(thousands_of_large_arrays), CASE(recursion),
-          CASE(thousands_of_teams), CASE(locals_of_workers), CASE(private_to_the_team))
+TEST_MAIN(CASE(sequential_loop_over_a_global), CASE(seventy_captures), CASE(large_array),
+          NAMED_CASE(thousands_of_large_arrays), CASE(recursion), CASE(thousands_of_teams),
+          CASE(locals_of_workers), CASE(private_to_the_team))

@@ -13,6 +13,7 @@ struct GridTest : testing::Test {
     kernel.environment.mode = protocol::ExecutionMode::spmd;
     kernel.traits.shared_local_bytes = 0;
     kernel.traits.slots_in_memory = 0;
+    kernel.traits.may_allocate = 0;
     kernel.traits.has_parallel_region = 1;
     kernel.info = {.lanes = 32, .max_threads = 1024};
     kernel.resident_threads = limits.multiprocessors * 2048;

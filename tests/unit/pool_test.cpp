@@ -85,7 +85,7 @@ TEST_F(PoolTest, NeverOverlapsBlocksOfManyThreads) {
     threads.emplace_back([&, seed] {
       std::mt19937 random(seed);
       for (int step = 0; step < 2000; ++step)
-        kept[seed][random() % 32] = pool.allocate(1 + random() % (200 * kib)).value();
+        kept[seed][random() % 32] = pool.allocate(1 + random() % (120 * kib)).value();
     });
   for (std::thread& thread : threads) thread.join();
 

@@ -1,0 +1,17 @@
+// When Clang's optimiser makes a kernel SPMD, every thread runs its sequential code, and stores get a guard:
+//
+//   if (thread == 0) *variable = value;
+//   barrier;
+#pragma once
+
+#include <llvm/IR/Module.h>
+
+namespace slipway::passes {
+
+bool is_guarded(const llvm::BasicBlock& block);
+
+// The optimiser puts no barrier before a guard, so a slow thread could load what thread 0 has since
+// overwritten, and then take another path. This adds one wherever a load comes first.
+void finish_loads_before_guards(llvm::Module& module);
+
+}  // namespace slipway::passes
