@@ -1,4 +1,5 @@
 // The entry points that Clang calls for directives.
+#include <atomic>
 #include <chrono>
 
 #include "abi/clang.h"
@@ -107,7 +108,7 @@ int run_target_region(Construct construct, std::int64_t number, std::int32_t tea
   if (ends_soon(*region))
     finish(*region);
   else
-    *handle = region.release();
+    std::atomic_ref(*handle).store(region.release(), std::memory_order_release);
   return ran_on_device;
 }
 
@@ -131,11 +132,13 @@ int __tgt_target_kernel(const Ident* ident, std::int64_t device, std::int32_t te
 }
 
 void __tgt_target_nowait_query(void** handle) {
-  auto* region = static_cast<TargetRegion*>(*handle);
-  if (region == nullptr || !region->kernel_has_ended()) return;
+  // libomp may poll from a different thread each time.
+  const std::atomic_ref owner(*handle);
+  auto* region = static_cast<TargetRegion*>(owner.load(std::memory_order_acquire));
+  if (region == nullptr || !region->kernel_has_ended()) return owner.store(region, std::memory_order_release);
   const std::unique_ptr<TargetRegion> ended(region);
   finish(*ended);
-  *handle = nullptr;
+  owner.store(nullptr, std::memory_order_release);
 }
 
 // The nowait forms run inside a task whose dependences libomp has already resolved. Their further parameters
