@@ -44,10 +44,6 @@ struct Work {
 };
 SLIPWAY_SHARED(Work, shared_work);
 
-// The optimiser's own state machine assumes the same layout: workers first, and the main thread at the start
-// of the last warp.
-SLIPWAY_INLINE uint32_t main_thread() { return (target::block_size() - 1) & -lane_count; }
-
 SLIPWAY_INLINE Context enter_region(Context outer) {
   Context inner = outer;
   ++inner.level;
@@ -116,11 +112,14 @@ int32_t __kmpc_target_init(const protocol::KernelEnvironment& environment, void*
   const uint32_t thread = target::thread_index();
   const SharedStack stack = SharedStack::of_team(launch);
   const bool is_generic = environment.mode == ExecutionMode::generic;
+  if (launch.is_announced() && (thread | target::block_index()) == 0) [[unlikely]]
+    target::store<Scope::system>(image_environment().fault_report->announced_kernel,
+                                 reinterpret_cast<uint64_t>(&environment));
   set_context({.mode = environment.mode});
   write(Slot::launch, launch);
   write<int32_t*>(Slot::last_iteration_flag, nullptr);
   write(Slot::shared_stack, is_generic ? stack : stack.slice(thread, target::block_size(), true));
-  if (!is_generic || thread == main_thread()) return runs_user_code;
+  if (!is_generic || thread == protocol::main_thread(target::block_size(), lane_count)) return runs_user_code;
 
   if (thread + lane_count >= target::block_size()) return has_no_role;
   if (!environment.uses_runtime_state_machine) return static_cast<int32_t>(thread);

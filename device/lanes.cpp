@@ -11,12 +11,25 @@ SLIPWAY_INLINE T shuffle_down_as(uint64_t lanes, T value, uint32_t distance, int
   return __builtin_bit_cast(T, target::shuffle_down(lanes, __builtin_bit_cast(Bits, value), distance, width));
 }
 
+SLIPWAY_INLINE target::LaneMask own_group() {
+  return first_lanes(protocol::lanes_in_group) << (target::lane() & -protocol::lanes_in_group);
+}
+
 }  // namespace
 
 extern "C" {
 
 uint64_t __kmpc_warp_active_thread_mask() { return target::active_lanes(); }
 void __kmpc_syncwarp(uint64_t lanes) { target::sync_lanes(lanes); }
+
+// For the groups of lanes that the pass plugin makes teams of.
+[[gnu::always_inline]] uint32_t __slipway_group_lane() {
+  return target::thread_index() % protocol::lanes_in_group;
+}
+[[gnu::always_inline]] void __slipway_group_sync() { target::sync_lanes(own_group()); }
+[[gnu::always_inline]] uint64_t __slipway_group_exchange(uint64_t value, uint32_t distance) {
+  return target::shuffle(own_group(), value, __slipway_group_lane() ^ distance, protocol::lanes_in_group);
+}
 
 int ompx_thread_id(int axis) { return target::thread_index(axis); }
 int ompx_block_dim(int axis) { return target::block_size(axis); }

@@ -16,9 +16,11 @@ add_library(slipway-speed MODULE
   speed/guarded_variables.cpp
   speed/plugin.cpp
   speed/preparation.cpp
+  speed/reach.cpp
   speed/reductions.cpp
   speed/results.cpp
   speed/runtime_state.cpp
+  speed/simd_lanes.cpp
   speed/small_arrays.cpp
   speed/static_loop.cpp
   speed/thread_teams.cpp)

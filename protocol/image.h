@@ -8,7 +8,7 @@
 namespace slipway::protocol {
 
 // Raise this with every change to a structure or name under protocol/.
-inline constexpr uint32_t version = 1;
+inline constexpr uint32_t version = 2;
 
 inline constexpr char version_symbol[] = "__slipway_protocol_version";
 inline constexpr char environment_symbol[] = "__slipway_image_environment";
@@ -35,6 +35,7 @@ struct FaultReport {
   uint32_t thread;
   uint32_t line;
   uint64_t amount;
+  uint64_t announced_kernel;  // The environment of the last kernel to start that nobody waits for.
   char text[512];
   char file[512];
 };

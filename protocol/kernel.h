@@ -25,6 +25,10 @@ struct KernelEnvironment {
 };
 inline constexpr char kernel_environment_suffix[] = "_kernel_environment";
 
+// Clang's own state machine assumes this layout of a generic kernel: workers first, and the main thread at
+// the start of the last warp.
+constexpr uint32_t main_thread(uint32_t threads, uint32_t lanes) { return (threads - 1) / lanes * lanes; }
+
 // The device runtime's state is one 8-byte value for each slot and thread. Slots sit at the top of dynamic
 // shared memory, unless the pass plugin moves them into registers. A kernel is given slots up to the last one
 // that it keeps there, so the most used come first.
@@ -74,16 +78,21 @@ struct KernelTraits {
   uint32_t may_recurse = 1;
   uint32_t iterations_per_thread = 1;  // More if a thread has work to do before its first.
   uint32_t has_parallel_region = 1;
-  uint32_t threads_are_teams = 0;  // The region has no parallelism but its teams, so each thread can be one.
+  uint32_t lanes_per_team =
+      0;  // Set if the region has no parallel region, so that a block can hold many teams.
   Completion completion = Completion::unsignalled;
   // Bit n: parameter n points to a scalar that the kernel only folds a reduction's result into. The host may
   // pass all such scalars by value instead, and then finds the results in the mailbox.
   uint64_t inline_results = 0;
+  uint64_t follows_pointers = 1;  // It may reach memory that its parameters do not point into.
 };
 inline constexpr char kernel_traits_suffix[] = "_slipway_traits";
 
-// Added to the schedule of a distribute loop in a kernel whose threads are teams.
+// Added to the schedule of a distribute loop in a kernel whose blocks hold many teams.
 inline constexpr int32_t each_thread_is_a_team = 1 << 16;
+inline constexpr int32_t each_group_is_a_team = 1 << 17;
+// Eight floats fill a sector of the cache, and a short simd loop leaves few lanes idle.
+inline constexpr uint32_t lanes_in_group = 8;
 
 // Clang's loops all step by one. This step says that the loop counts its rounds, so its index may overflow.
 inline constexpr int32_t step_of_counted_loop = 0;
@@ -104,11 +113,17 @@ class LaunchWord {
   [[nodiscard]] constexpr LaunchWord with_mailbox(uint32_t number, bool has_inline_results) const {
     return LaunchWord(bits_ | number << 17 | uint32_t{has_inline_results} << 16);
   }
+  // For a kernel that nobody waits for. It notes its start in the fault report, so that a fault can be
+  // traced.
+  [[nodiscard]] constexpr LaunchWord announced() const { return with_mailbox(0, true); }
 
   [[nodiscard]] constexpr uint64_t bits() const { return bits_; }
   [[nodiscard]] constexpr uint64_t reduction_scratch() const { return bits_ >> 23 << 8; }
   [[nodiscard]] constexpr uint32_t mailbox() const { return bits_ >> 17 & 0x3f; }
-  [[nodiscard]] constexpr bool has_inline_results() const { return (bits_ >> 16 & 1) != 0; }
+  [[nodiscard]] constexpr bool is_announced() const { return (bits_ >> 16 & 0x7f) == 1; }
+  [[nodiscard]] constexpr bool has_inline_results() const {
+    return (bits_ >> 16 & 1) != 0 && !is_announced();
+  }
   [[nodiscard]] constexpr uint32_t slots() const { return bits_ >> 12 & 0xf; }
   [[nodiscard]] constexpr uint32_t shared_stack_bytes() const { return (bits_ & 0xfff) * stack_unit; }
 

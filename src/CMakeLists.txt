@@ -5,6 +5,7 @@ add_library(slipway_base STATIC
   support/cores.cpp
   support/error.cpp
   support/fmt.cpp
+  support/ranks.cpp
   support/settings.cpp
   support/sizes.cpp)
 target_link_libraries(slipway_base PUBLIC slipway_libraries)
@@ -18,6 +19,7 @@ add_library(slipway_core STATIC
   backends/cuda/module.cpp
   backends/cuda/queue.cpp
   backends/discovery.cpp
+  constructs/backlog.cpp
   constructs/data.cpp
   constructs/device.cpp
   constructs/explain.cpp
@@ -34,9 +36,15 @@ add_library(slipway_core STATIC
   memory/pool.cpp
   memory/transfers.cpp
   observe/events.cpp
-  observe/log.cpp)
+  observe/log.cpp
+  observe/nvtx.cpp
+  observe/ompt.cpp
+  observe/ompt_trace.cpp
+  observe/profile.cpp
+  observe/trace.cpp)
+find_package(nlohmann_json REQUIRED)
 find_library(SLIPWAY_FFI libffi_pic.a REQUIRED)
-target_link_libraries(slipway_core PUBLIC slipway_base PRIVATE ${SLIPWAY_FFI})
+target_link_libraries(slipway_core PUBLIC slipway_base PRIVATE ${SLIPWAY_FFI} nlohmann_json::nlohmann_json)
 
 # Clang links programs with -lomptarget, so that is the file's name.
 add_library(omptarget SHARED
@@ -45,12 +53,14 @@ add_library(omptarget SHARED
   abi/interop.cpp
   abi/queries.cpp
   abi/routines.cpp
-  abi/runtime.cpp)
+  abi/runtime.cpp
+  abi/task_chains.cpp
+  abi/tools.cpp)
 target_link_libraries(omptarget PRIVATE slipway_core)
 # The library has threads and process state, so dlclose must leave it loaded.
 target_link_options(omptarget PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/abi/exports.map
                                       LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
-set_target_properties(omptarget PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/abi/exports.map)
+set_target_properties(omptarget PROPERTIES INSTALL_RPATH $ORIGIN LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/abi/exports.map)
 
 if(NOT SLIPWAY_HOST_ONLY)
   add_subdirectory(backends/virtual)

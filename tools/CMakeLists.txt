@@ -1,3 +1,10 @@
+find_package(CLI11 REQUIRED)
+add_executable(slipway slipway/info.cpp slipway/main.cpp slipway/program_file.cpp)
+target_link_libraries(slipway PRIVATE slipway_core CLI11::CLI11)
+target_compile_definitions(slipway PRIVATE SLIPWAY_VERSION="${PROJECT_VERSION}")
+target_compile_options(slipway PRIVATE -O0)
+set_target_properties(slipway PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${SLIPWAY_BIN_DIR} INSTALL_RPATH $ORIGIN/../lib/slipway)
+
 foreach(wrapper slipway-cc slipway-c++)
   configure_file(slipway-cc ${SLIPWAY_BIN_DIR}/${wrapper} COPYONLY)
 endforeach()

@@ -61,19 +61,18 @@ bool is_guarded(const BasicBlock& block) {
          first == &block && callee_name(*thread).starts_with("__kmpc_get_hardware_thread_id_in_block");
 }
 
-void finish_loads_before_guards(Module& module) {
-  for (Function& function : module)
-    for (BasicBlock& block : make_filter_range(function, is_guarded)) {
-      Instruction* guard = block.getSinglePredecessor()->getTerminator();
-      BasicBlock* join = guard->getSuccessor(1);
-      const auto closing = find_if(*join, is_guard_barrier);
-      if (closing == join->end() || !ends_with_pending_load(*guard->getParent())) continue;
-      // The runtime ignores the barrier's arguments, which may not be available here.
-      auto* opening = cast<CallInst>(closing->clone());
-      for (Use& argument : opening->args()) argument = Constant::getNullValue(argument->getType());
-      opening->dropUBImplyingAttrsAndMetadata();
-      opening->insertBefore(guard->getIterator());
-    }
+void finish_loads_before_guards(Function& function) {
+  for (BasicBlock& block : make_filter_range(function, is_guarded)) {
+    Instruction* guard = block.getSinglePredecessor()->getTerminator();
+    BasicBlock* join = guard->getSuccessor(1);
+    const auto closing = find_if(*join, is_guard_barrier);
+    if (closing == join->end() || !ends_with_pending_load(*guard->getParent())) continue;
+    // The runtime ignores the barrier's arguments, which may not be available here.
+    auto* opening = cast<CallInst>(closing->clone());
+    for (Use& argument : opening->args()) argument = Constant::getNullValue(argument->getType());
+    opening->dropUBImplyingAttrsAndMetadata();
+    opening->insertBefore(guard->getIterator());
+  }
 }
 
 }  // namespace slipway::passes

@@ -26,8 +26,17 @@ void before_compiling(Module& module) {
 void after_compiling(Module& module) {
   if (!is_gpu_module(module)) return;
   translate_indirect_calls(module);
-  finish_loads_before_guards(module);
+  for_each(module, finish_loads_before_guards);
 }
+
+// The link's optimiser can make more kernels SPMD. This is the one hook between that and the inliner.
+struct GuardRepair : PassInfoMixin<GuardRepair> {
+  static PreservedAnalyses run(Function& function, FunctionAnalysisManager&) {
+    if (!is_gpu_module(*function.getParent())) return PreservedAnalyses::all();
+    finish_loads_before_guards(function);
+    return PreservedAnalyses::allInSet<CFGAnalyses>();
+  }
+};
 
 // Recursion across files shows only now.
 void before_linking(Module& module) {
@@ -41,14 +50,21 @@ void register_steps(PassBuilder& builder) {
       [](ModulePassManager& passes, OptimizationLevel) { passes.addPass(Step(before_compiling)); });
   builder.registerOptimizerLastEPCallback([](ModulePassManager& passes, OptimizationLevel,
                                              ThinOrFullLTOPhase) { passes.addPass(Step(after_compiling)); });
-  builder.registerFullLinkTimeOptimizationEarlyEPCallback(
-      [](ModulePassManager& passes, OptimizationLevel level) {
-        passes.addPass(Step(before_linking));
-        if (level != OptimizationLevel::O0) return;
-        // Until they are inlined, the runtime's entry points have indirect calls and huge frames.
-        passes.addPass(AlwaysInlinerPass());
-        passes.addPass(GlobalDCEPass());
+  builder.registerFullLinkTimeOptimizationEarlyEPCallback([&builder](ModulePassManager& passes,
+                                                                     OptimizationLevel level) {
+    passes.addPass(Step(before_linking));
+    builder.registerPeepholeEPCallback(
+        [](FunctionPassManager& later, OptimizationLevel) { later.addPass(GuardRepair()); });
+    // At -O1 the link has no such hook, and no inliner either.
+    if (level == OptimizationLevel::O1)
+      builder.registerFullLinkTimeOptimizationLastEPCallback([](ModulePassManager& last, OptimizationLevel) {
+        last.addPass(createModuleToFunctionPassAdaptor(GuardRepair()));
       });
+    if (level != OptimizationLevel::O0) return;
+    // Until they are inlined, the runtime's entry points have indirect calls and huge frames.
+    passes.addPass(AlwaysInlinerPass());
+    passes.addPass(GlobalDCEPass());
+  });
 }
 
 }  // namespace

@@ -28,12 +28,12 @@ void drop_unused_atomic_results(Module& module) {
           !isa<Argument>(getUnderlyingObject(update->getPointerOperand())))
         continue;
       Type* type = update->getType();
-      const auto [suffix, constraint] = type->isIntegerTy(32)   ? std::pair("u32", "l,r")
-                                        : type->isIntegerTy(64) ? std::pair("u64", "l,l")
-                                        : type->isFloatTy()     ? std::pair("f32", "l,f")
-                                                                : std::pair("f64", "l,d");
-      if (!type->isIntegerTy(32) && !type->isIntegerTy(64) && !type->isFloatTy() && !type->isDoubleTy())
-        continue;
+      const std::array forms{
+          std::tuple(type->isIntegerTy(32), "u32", "l,r"), std::tuple(type->isIntegerTy(64), "u64", "l,l"),
+          std::tuple(type->isFloatTy(), "f32", "l,f"), std::tuple(type->isDoubleTy(), "f64", "l,d")};
+      const auto* form = find_if(forms, [](const auto& each) { return std::get<bool>(each); });
+      if (form == forms.end()) continue;
+      const auto [fits, suffix, constraint] = *form;
       IRBuilder<> builder(update);
       Value* address =
           builder.CreateAddrSpaceCast(update->getPointerOperand(), builder.getPtrTy(global_address_space));

@@ -85,7 +85,8 @@ void add_link_steps(PassBuilder& builder, ModulePassManager& passes, Optimizatio
   passes.addPass(GlobalDCEPass());
   passes.addPass(OpenMPOptPass(ThinOrFullLTOPhase::FullLTOPostLink));
   passes.addPass(Step(drop_needless_launch_bounds));
-  passes.addPass(Step(finish_loads_before_guards));
+  passes.addPass(
+      Step([](Module& module, ModuleAnalysisManager&) { for_each(module, finish_loads_before_guards); }));
   passes.addPass(Step(mark_guarded_stores));
   passes.addPass(Step(retire_openmp_optimiser));
   passes.addPass(Step(hold_back_runtime_calls));

@@ -3,6 +3,7 @@
 #include <llvm/Analysis/InstructionSimplify.h>
 #include <llvm/Analysis/OptimizationRemarkEmitter.h>
 #include <llvm/IR/Dominators.h>
+#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/PatternMatch.h>
 #include <llvm/Transforms/Utils/Cloning.h>
@@ -44,6 +45,21 @@ void promote_variables(Function& function) {
     if (variables.empty()) return;
     PromoteMemToReg(variables, dominators);
   }
+}
+
+void move_to_stack(CallInst& allocation, std::uint64_t bytes) {
+  IRBuilder<> builder(&allocation.getFunction()->getEntryBlock().front());
+  Type* type = ArrayType::get(builder.getInt8Ty(), bytes);
+  for (User* user : make_early_inc_range(allocation.users()))
+    if (callee_name(*user).ends_with("_free_shared"))
+      cast<Instruction>(user)->eraseFromParent();
+    else if (isa<LoadInst>(user) && allocation.getDataLayout().getTypeAllocSize(user->getType()) == bytes)
+      type = user->getType();
+  AllocaInst* variable = builder.CreateAlloca(type);
+  variable->setAlignment(Align(protocol::shared_alignment));
+  builder.SetInsertPoint(&allocation);
+  allocation.replaceAllUsesWith(builder.CreateAddrSpaceCast(variable, allocation.getType()));
+  allocation.eraseFromParent();
 }
 
 void report(const Instruction& place, StringRef text) {

@@ -98,17 +98,6 @@ bool stays_with_its_thread(const CallInst& allocation) {
   return !tracker.is_captured;
 }
 
-void move_to_stack(CallInst& allocation, std::uint64_t bytes) {
-  IRBuilder<> builder(&allocation.getFunction()->getEntryBlock().front());
-  AllocaInst* variable = builder.CreateAlloca(ArrayType::get(builder.getInt8Ty(), bytes));
-  variable->setAlignment(Align(protocol::shared_alignment));
-  for (User* user : make_early_inc_range(allocation.users()))
-    if (callee_name(*user) == releaser) cast<Instruction>(user)->eraseFromParent();
-  builder.SetInsertPoint(&allocation);
-  allocation.replaceAllUsesWith(builder.CreateAddrSpaceCast(variable, allocation.getType()));
-  allocation.eraseFromParent();
-}
-
 std::uint64_t shared_local_bytes(const SetVector<Function*>& reached, const SetVector<Function*>& recursive) {
   std::uint64_t total = 0;
   for (Function* function : reached)
@@ -233,11 +222,12 @@ void publish_traits(Module& module) {
         .may_recurse = has_open_stack,
         .iterations_per_thread = value(iterations_attribute, 1),
         .has_parallel_region = value(parallel_attribute, 1),
-        .threads_are_teams = value(threads_are_teams_attribute, 0),
+        .lanes_per_team = value(lanes_per_team_attribute, 0),
         .completion = reaches_any(reached, {"vprintf"})         ? protocol::Completion::unsignalled
                       : value(winner_signals_attribute, 0) != 0 ? protocol::Completion::by_winner
                                                                 : protocol::Completion::by_each_warp,
-        .inline_results = attribute_value(*kernel, inline_results_attribute)};
+        .inline_results = attribute_value(*kernel, inline_results_attribute),
+        .follows_pointers = any_of(reached, [](Function* function) { return follows_pointers(*function); })};
 
     const auto words = std::bit_cast<std::array<std::uint64_t, sizeof traits / 8>>(traits);
     Constant* contents = ConstantDataArray::get(module.getContext(), words);

@@ -28,6 +28,8 @@ bool has_default_chunk(const llvm::CallInst& distribute);
 //   for (index = lower; index <= bound; index += stride) body;
 class StaticLoop {
  public:
+  StaticLoop(llvm::PHINode& index, llvm::BinaryOperator& increment)
+      : index_(&index), increment_(&increment) {}
   static std::optional<StaticLoop> match(llvm::CallInst& init);
   // Outside a combined construct, Clang nests a loop over one chunk in a loop over chunks. This makes the
   // outer one run once, so the caller must make the inner one counted.
@@ -40,9 +42,6 @@ class StaticLoop {
   void make_counted(llvm::Value* first, llvm::Value* step, llvm::Value* count, bool may_unroll);
 
  private:
-  StaticLoop(llvm::PHINode& index, llvm::BinaryOperator& increment)
-      : index_(&index), increment_(&increment) {}
-
   llvm::PHINode* index_;
   llvm::BinaryOperator* increment_;
 };

@@ -79,15 +79,21 @@ void spread_teams_over_threads(Function& kernel, Environment environment) {
   if (const std::string obstacle = obstacle_in(kernel); !obstacle.empty())
     return report_missed(distribute, "each team of this loop keeps a block to itself, because " + obstacle);
 
+  for (CallInst* local : calls_in(kernel, "__kmpc_alloc_shared"))
+    move_to_stack(*local, constant_argument(*local, 0).value_or(0));
+  promote_variables(kernel);
+  const bool in_groups = spread_simd_over_lanes(kernel);
   if (has_default_chunk(distribute))
     distribute.setArgOperand(chunk_argument,
                              ConstantInt::get(distribute.getArgOperand(chunk_argument)->getType(), 1));
-  distribute.setArgOperand(schedule_argument, ConstantInt::get(Type::getInt32Ty(kernel.getContext()),
-                                                               *schedule | protocol::each_thread_is_a_team));
+  distribute.setArgOperand(schedule_argument,
+                           ConstantInt::get(Type::getInt32Ty(kernel.getContext()),
+                                            *schedule | (in_groups ? protocol::each_group_is_a_team
+                                                                   : protocol::each_thread_is_a_team)));
   environment.make_spmd();
   environment.set_max_threads(loop_team_threads);
-  kernel.addFnAttr(threads_are_teams_attribute, "1");
-  report(distribute, "each thread runs as a team of its own");
+  kernel.addFnAttr(lanes_per_team_attribute, std::to_string(in_groups ? protocol::lanes_in_group : 1));
+  if (!in_groups) report(distribute, "each thread runs as a team of its own");
 }
 
 }  // namespace slipway::passes

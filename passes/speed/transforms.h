@@ -14,7 +14,7 @@ namespace slipway::passes {
 inline constexpr llvm::StringLiteral inline_results_attribute = "slipway-inline-results";
 inline constexpr llvm::StringLiteral winner_signals_attribute = "slipway-winner-signals";
 inline constexpr llvm::StringLiteral iterations_attribute = "slipway-iterations-per-thread";
-inline constexpr llvm::StringLiteral threads_are_teams_attribute = "slipway-threads-are-teams";
+inline constexpr llvm::StringLiteral lanes_per_team_attribute = "slipway-lanes-per-team";
 
 // Up to this size of team, a kernel may use as many registers as it likes.
 inline constexpr unsigned loop_team_threads = 256;
@@ -26,6 +26,8 @@ void report_missed(const llvm::Instruction& place, llvm::StringRef text);
 // Compile time, before Clang's optimiser blurs what the program stated and what it left to default.
 
 void promote_variables(llvm::Function& function);
+// Replaces a shared local by a variable of the calling thread.
+void move_to_stack(llvm::CallInst& allocation, std::uint64_t bytes);
 // Inlines the outlined regions that `function` calls directly, and promotes its variables.
 void flatten(llvm::Function& function);
 void lift_thread_limit(Environment environment);
@@ -34,6 +36,8 @@ void lift_thread_limit(Environment environment);
 void fuse_combined_loop(llvm::Function& kernel);
 // `teams distribute` with no parallel region inside: each thread is a team.
 void spread_teams_over_threads(llvm::Function& kernel, Environment environment);
+// In such a kernel, makes a group of lanes the team, to share its simd loops. Returns whether it did.
+bool spread_simd_over_lanes(llvm::Function& kernel);
 // Gives the loops of `for` with a default schedule a trip count, so that they can be unrolled.
 void count_worksharing_loops(llvm::Module& module);
 // Passes whole values between warps, where Clang passes four bytes for every two barriers.
@@ -59,6 +63,8 @@ void note_kernel_features(llvm::Module& module);
 void promote_slots(llvm::Module& module);
 // Moves shared locals that stay with their thread onto its stack, and measures the rest.
 void settle_shared_locals(llvm::Module& module);
+// Whether the function may touch memory of the program that its parameters do not point into.
+bool follows_pointers(llvm::Function& function);
 // Writes each kernel's traits, and lets the slots that remain be inlined.
 void publish_traits(llvm::Module& module);
 // Keeps the small private arrays of a reduction in registers, though their index is not constant.

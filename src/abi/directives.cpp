@@ -3,8 +3,8 @@
 #include <chrono>
 
 #include "abi/clang.h"
-#include "abi/libomp.h"
 #include "abi/runtime.h"
+#include "abi/task_chains.h"
 #include "constructs/data.h"
 
 namespace slipway::abi {
@@ -38,6 +38,7 @@ void dump_table_if_asked(Device& device) {
 void run_data_construct(const Construct& construct, std::int64_t number, std::int32_t count,
                         const MapArrays& arrays) {
   Device* device = or_fail(Runtime::get().device_for_construct(number), construct);
+  if (construct.nowait) take_inheritance(nullptr);
   if (device == nullptr) return;
   constructs::Plan plan(*device, or_fail(device->lease_lane(), construct), construct);
   const DataClauses clauses = decode(arrays, count, plan.maps());
@@ -56,6 +57,7 @@ void run_data_construct(const Construct& construct, std::int64_t number, std::in
 void start(TargetRegion& region, const KernelArguments& arguments, std::int32_t teams) {
   auto request = decode(arguments, teams, region.plan().maps());
   if (!request) fail(region.explain(request.error()));
+  if (region.plan().construct().nowait) request->bequest = bequest_to_heir();
   launch::GridRequest& grid = request->grid;
   if (grid.teams[0] == 0) grid.default_teams = omp_get_max_teams();
   if (grid.threads[0] == 0) grid.default_thread_limit = omp_get_teams_thread_limit();
@@ -95,7 +97,9 @@ int run_target_region(Construct construct, std::int64_t number, std::int32_t tea
     return run_on_host;
   }
 
-  constructs::LaneLease lane = or_fail(device->lease_lane(), construct, device->number());
+  construct.kernel = kernel->symbol.name.c_str();
+  constructs::LaneLease lane = construct.nowait ? take_inheritance(device) : nullptr;
+  if (!lane) lane = or_fail(device->lease_lane(), construct, device->number());
   void** handle = construct.nowait ? async_handle() : nullptr;
   if (handle == nullptr || *handle != nullptr) {
     TargetRegion region(*device, std::move(lane), construct, *kernel);
@@ -105,7 +109,7 @@ int run_target_region(Construct construct, std::int64_t number, std::int32_t tea
   }
   auto region = std::make_unique<TargetRegion>(*device, std::move(lane), construct, *kernel);
   start(*region, arguments, teams);
-  if (ends_soon(*region))
+  if (region->stays_queued() || ends_soon(*region))
     finish(*region);
   else
     std::atomic_ref(*handle).store(region.release(), std::memory_order_release);

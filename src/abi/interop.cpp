@@ -4,6 +4,7 @@
 
 #include "abi/libomp.h"
 #include "abi/runtime.h"
+#include "constructs/target.h"
 
 namespace slipway::abi {
 namespace {
@@ -71,10 +72,15 @@ T get(const Interop* interop, int id, int* code) {
   return wanted != nullptr ? *wanted : T{};
 }
 
+void wait_for_deferred_work(constructs::Device& device) {
+  if (const Status settled = constructs::settle(device); !settled) fail(settled.error());
+}
+
 // Clang makes no task for the directive, so even with nowait it completes before it returns.
 void synchronise(const Ident* ident, std::int32_t thread, Interop* interop, std::int32_t count,
                  Dependence* dependences) {
   if (count > 0) __kmpc_omp_wait_deps(ident, thread, count, dependences, 0, nullptr);
+  if (interop != nullptr) wait_for_deferred_work(interop->device);
   if (interop == nullptr || !interop->queue) return;
   interop->queue->hand_out();
   if (const Status done = interop->queue->wait(); !done)
@@ -99,6 +105,8 @@ void __tgt_interop_init(const Ident* ident, std::int32_t thread, Interop** varia
   auto queue = type == targetsync_type ? (*device)->backend().create_queue() : nullptr;
   if (!queue) fail(constructs::locate(queue.error(), construct, (*device)->number()));
   (*device)->mark_used();
+  (*device)->note_exposure();
+  wait_for_deferred_work(**device);
   *variable = new Interop{**device, std::move(*queue)};
 }
 

@@ -27,14 +27,17 @@ struct Task {
   void* shareds;
   TaskEntry entry;
   std::int32_t part;
-  void* compiler_data[2];  // NOLINT(*-c-arrays)
+  void* destructors;
+  void* priority;
 };
 
 }  // namespace slipway::abi
 
 // NOLINTBEGIN(*-reserved-identifier, *-identifier-naming)
 extern "C" {
+int omp_get_cancellation();
 int omp_get_default_device();
+double omp_get_wtime();
 int omp_get_max_teams();
 int omp_get_teams_thread_limit();
 std::int32_t __kmpc_global_thread_num(const slipway::abi::Ident*);

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "abi/runtime.h"
+#include "constructs/target.h"
 
 namespace slipway::abi {
 namespace {
@@ -39,7 +40,10 @@ int omp_get_device_from_uid(const char* uid) {
 int tgt_pause_resource(int /*kind*/, int number) {
   if (number != -1 && (number < 0 || number >= Runtime::get().device_count())) return 1;
   for (constructs::Device* device : Runtime::get().started_devices())
-    if (number == -1 || device->number() == number) device->release_idle_memory();
+    if (number == -1 || device->number() == number) {
+      if (const Status settled = constructs::settle(*device); !settled) fail(settled.error());
+      device->release_idle_memory();
+    }
   return 0;
 }
 

@@ -4,8 +4,8 @@
 #include <cstdlib>
 #include <functional>
 
-#include "abi/libomp.h"
 #include "abi/runtime.h"
+#include "abi/task_chains.h"
 #include "constructs/routines.h"
 
 namespace slipway::abi {
@@ -17,7 +17,10 @@ using constructs::Device;
 constexpr int success = 0;
 constexpr int failure = -1;
 
-observe::Construct routine(const char* name) { return {.routine = name}; }
+// Inlined, so that the address is that of the program's call.
+[[gnu::always_inline]] inline observe::Construct routine(const char* name) {
+  return {.routine = name, .return_address = __builtin_return_address(0)};
+}
 
 // OpenMP lets these routines fail, so the program hears of a bad argument and goes on. It cannot go on from
 // a device that has stopped working.
@@ -39,23 +42,25 @@ std::optional<Device*> find(int number, const char* name) {
   return {};
 }
 
-void* allocate(MemoryKind kind, std::size_t bytes, int number, const char* name) {
+void* allocate(MemoryKind kind, std::size_t bytes, int number, const observe::Construct& call) {
+  const char* name = call.routine;
   const auto device = find(number, name);
   if (!device || bytes == 0) return nullptr;
   if (*device == nullptr) return std::malloc(bytes);
-  const auto address = (*device)->allocate(kind, bytes);
+  const auto address = constructs::allocate(**device, kind, bytes, call);
   if (address) return as_pointer(*address);
   code_of(address.error(), name);
   return nullptr;
 }
 
-void release(MemoryKind kind, void* pointer, int number, const char* name) {
+void release(MemoryKind kind, void* pointer, int number, const observe::Construct& call) {
   if (pointer == nullptr) return;
   const auto device = Runtime::get().device(number);
   if (device && *device == nullptr) return std::free(pointer);
-  if (const Status freed = device ? (*device)->free(kind, as_device_address(pointer)) : device.error();
+  if (const Status freed =
+          device ? constructs::free(**device, kind, as_device_address(pointer), call) : device.error();
       !freed)
-    fail(constructs::locate(freed.error(), routine(name), -1));
+    fail(constructs::locate(freed.error(), call, -1));
 }
 
 // Runs `work` in a task of libomp's, after the given depend objects.
@@ -74,7 +79,7 @@ int defer(std::function<int()> work, int count, Dependence* const* objects, cons
   const std::int32_t thread = __kmpc_global_thread_num(nullptr);
   Task* task = __kmpc_omp_target_task_alloc(nullptr, thread, 0, sizeof(Task), sizeof(Work*), entry, -1);
   *static_cast<Work**>(task->shareds) = new Work(std::move(work), name);
-  __kmpc_omp_task_with_deps(nullptr, thread, task, count, dependences.data(), 0, nullptr);
+  submit_task(nullptr, thread, task, dependences);
   return success;
 }
 
@@ -83,7 +88,8 @@ using Prepared = std::function<int()>;
 
 Prepared prepare_rectangle(void* to, const void* from, std::size_t element_bytes, int axes,
                            const std::array<const std::size_t*, 5>& lists, int to_number, int from_number,
-                           const char* name) {
+                           const observe::Construct& call) {
+  const char* name = call.routine;
   const auto to_device = find(to_number, name);
   const auto from_device = find(from_number, name);
   if (!to_device || !from_device || to == nullptr || from == nullptr || axes < 1 ||
@@ -97,7 +103,7 @@ Prepared prepare_rectangle(void* to, const void* from, std::size_t element_bytes
     return code_of(
         constructs::copy_rectangle({{*to_device, as_host_address(to)}, to_offsets, to_dimensions},
                                    {{*from_device, as_host_address(from)}, from_offsets, from_dimensions},
-                                   volume, element_bytes, routine(name)),
+                                   volume, element_bytes, call),
         name);
   };
 }
@@ -107,32 +113,36 @@ Prepared prepare_rectangle(void* to, const void* from, std::size_t element_bytes
 extern "C" {
 
 void* omp_target_alloc(std::size_t bytes, int device) {
-  return allocate(MemoryKind::device, bytes, device, __func__);
+  return allocate(MemoryKind::device, bytes, device, routine(__func__));
 }
-void omp_target_free(void* pointer, int device) { release(MemoryKind::device, pointer, device, __func__); }
+void omp_target_free(void* pointer, int device) {
+  release(MemoryKind::device, pointer, device, routine(__func__));
+}
 
 void* llvm_omp_target_alloc_device(std::size_t bytes, int device) {
-  return allocate(MemoryKind::device, bytes, device, __func__);
+  return allocate(MemoryKind::device, bytes, device, routine(__func__));
 }
 void* llvm_omp_target_alloc_host(std::size_t bytes, int device) {
-  return allocate(MemoryKind::pinned, bytes, device, __func__);
+  return allocate(MemoryKind::pinned, bytes, device, routine(__func__));
 }
 void* llvm_omp_target_alloc_shared(std::size_t bytes, int device) {
-  return allocate(MemoryKind::managed, bytes, device, __func__);
+  return allocate(MemoryKind::managed, bytes, device, routine(__func__));
 }
 void llvm_omp_target_free_device(void* pointer, int device) {
-  release(MemoryKind::device, pointer, device, __func__);
+  release(MemoryKind::device, pointer, device, routine(__func__));
 }
 void llvm_omp_target_free_host(void* pointer, int device) {
-  release(MemoryKind::pinned, pointer, device, __func__);
+  release(MemoryKind::pinned, pointer, device, routine(__func__));
 }
 void llvm_omp_target_free_shared(void* pointer, int device) {
-  release(MemoryKind::managed, pointer, device, __func__);
+  release(MemoryKind::managed, pointer, device, routine(__func__));
 }
 
 void* llvm_omp_target_lock_mem(void* start, std::size_t bytes, int number) {
   const auto device = find(number, __func__);
-  return device && (*device == nullptr || (*device)->backend().pin(start, bytes)) ? start : nullptr;
+  if (!device || *device == nullptr) return device ? start : nullptr;
+  (*device)->note_exposure();
+  return (*device)->backend().pin(start, bytes) ? start : nullptr;
 }
 
 void llvm_omp_target_unlock_mem(void* start, int number) {
@@ -148,7 +158,11 @@ void* omp_get_mapped_ptr(const void* host, int number) {
   const auto device = find(number, __func__);
   if (!device || host == nullptr) return nullptr;
   if (*device == nullptr) return as_host_address(host);
-  if (const auto mapping = (*device)->table().locate(host)) return as_pointer(mapping->translate(host));
+  if (const auto mapping = (*device)->table().locate(host)) {
+    (*device)->expose(*mapping);
+    code_of(constructs::settle(**device), __func__);
+    return as_pointer(mapping->translate(host));
+  }
   return (*device)->table().shares_host_memory() ? as_host_address(host) : nullptr;
 }
 
@@ -169,12 +183,16 @@ int omp_target_associate_ptr(const void* host, const void* address, std::size_t 
                              int number) {
   const auto device = find(number, __func__);
   if (!device || *device == nullptr || host == nullptr || address == nullptr || bytes == 0) return failure;
-  return code_of(constructs::associate(**device, host, as_device_address(address) + offset, bytes), __func__);
+  return code_of(
+      constructs::associate(**device, host, as_device_address(address) + offset, bytes, routine(__func__)),
+      __func__);
 }
 
 int omp_target_disassociate_ptr(const void* host, int number) {
   const auto device = find(number, __func__);
-  return device && *device != nullptr ? code_of(constructs::disassociate(**device, host), __func__) : failure;
+  return device && *device != nullptr
+             ? code_of(constructs::disassociate(**device, host, routine(__func__)), __func__)
+             : failure;
 }
 
 int omp_target_memcpy(void* to, const void* from, std::size_t bytes, std::size_t to_offset,
@@ -208,7 +226,7 @@ int omp_target_memcpy_rect(void* to, const void* from, std::size_t element_bytes
   if (to == nullptr && from == nullptr) return INT32_MAX;  // The question is how many dimensions we support.
   const Prepared work = prepare_rectangle(to, from, element_bytes, axes,
                                           {volume, to_offsets, from_offsets, to_dimensions, from_dimensions},
-                                          to_number, from_number, __func__);
+                                          to_number, from_number, routine(__func__));
   return work ? work() : failure;
 }
 
@@ -220,7 +238,7 @@ int omp_target_memcpy_rect_async(void* to, const void* from, std::size_t element
   if (to == nullptr && from == nullptr) return INT32_MAX;
   Prepared work = prepare_rectangle(to, from, element_bytes, axes,
                                     {volume, to_offsets, from_offsets, to_dimensions, from_dimensions},
-                                    to_number, from_number, __func__);
+                                    to_number, from_number, routine(__func__));
   return work ? defer(std::move(work), count, objects, __func__) : failure;
 }
 

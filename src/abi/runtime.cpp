@@ -7,7 +7,9 @@
 #include <set>
 
 #include "abi/libomp.h"
+#include "abi/tools.h"
 #include "backends/discovery.h"
+#include "constructs/target.h"
 #include "support/cores.h"
 
 namespace slipway::abi {
@@ -30,14 +32,11 @@ bool requires_unified_memory(std::span<const std::shared_ptr<launch::Program>> p
 
 Error wrong_architecture(const backend::DeviceInfo& device,
                          std::span<const std::shared_ptr<launch::Program>> programs) {
-  std::set<std::string> built_for;
+  std::vector<backend::ImageFormat> formats;
   for_each_image_set(programs, [&](std::span<const backend::Image> images) {
-    for (const backend::Image image : images) built_for.insert(backend::identify(image).architecture());
+    for (const backend::Image image : images) formats.push_back(backend::identify(image));
   });
-  return {Errc::unusable_device,
-          fmt::format("the {} is {}, but the code was built only for {}", device.name, device.architecture,
-                      fmt::join(built_for, ", ")),
-          "rebuild with --offload-arch=" + device.architecture};
+  return backend::wrong_architecture(device, formats);
 }
 
 Error lacks_unified_memory(const backend::DeviceInfo& device) {
@@ -62,11 +61,7 @@ void Runtime::initialise() {
     settings_ = *parsed;
     crew_ = std::make_unique<memory::CopyCrew>(
         settings_.copy_threads.value_or(std::min(unshared_core_count(), most_copy_threads)));
-    auto log = std::make_unique<observe::Log>();
-    log_ = log.get();
-    log_->set_mask(settings_.info);
-    events_.add(std::move(log));
-    if (settings_.info != 0) events_.turn_on();
+    log_ = &attach_listeners(settings_, events_);
   });
 }
 
@@ -105,10 +100,13 @@ void Runtime::remove_program(const void* descriptor) {
     program->is_registered = false;
     program->images.clear();
   }
-  for (constructs::Device* device : started_devices())
+  for (constructs::Device* device : started_devices()) {
+    if (auto settled = constructs::settle(*device); !settled && settled.error().code != Errc::no_device)
+      fail(settled.error());
     if (auto unloaded = device->unload(*program); !unloaded && unloaded.error().code != Errc::no_device)
       fail({unloaded.error().code, "running the device destructors: " + unloaded.error().cause,
             unloaded.error().remedy});
+  }
 }
 
 std::pair<Runtime::Programs, std::uint64_t> Runtime::programs() {
@@ -208,6 +206,7 @@ Status Runtime::bring_up(Slot& slot) {
   if (slot.state == State::unusable) return {};
   constructs::Device& device = *slot.device;
   if (slot.state == State::unstarted) {
+    if (!std::exchange(has_sought_tool_, true)) connect_ompt_tool();
     if (auto started = device.start(); !started) return started;
     slot.state = State::started;
   }

@@ -78,6 +78,7 @@ class Runtime {
   std::vector<backend::ImageKind> kinds_tried_;
   backend::Devices spare_devices_;  // Found, but no program so far can use them.
   std::optional<Error> absence_;
+  bool has_sought_tool_ = false;
   std::atomic<bool> has_warned_ = false;
 };
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <array>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -52,6 +53,7 @@ struct KernelInfo {
   std::uint32_t registers = 0;
   std::uint32_t static_shared_bytes = 0;
   std::uint32_t frame_bytes = 0;
+  std::uint32_t parameters = 0;  // Zero where the back end cannot tell.
 };
 
 class Kernel {
@@ -99,6 +101,7 @@ struct BoxCopy {
 class Queue {
  public:
   static constexpr std::size_t mark_count = 4;
+  static constexpr std::size_t stamp_count = 6;
 
   virtual ~Queue() = default;
   virtual void upload(DeviceAddress to, const void* from, std::size_t bytes) = 0;
@@ -113,7 +116,12 @@ class Queue {
   // Moves a mark to the present end of the queue, so that the work before it can be awaited alone.
   virtual void set_mark(std::size_t mark) = 0;
   virtual Status wait_for_mark(std::size_t mark) = 0;
+  // A stamp takes the device's time when the queue reaches it. Asking for a time waits for the later stamp.
+  virtual void set_stamp(std::size_t stamp) = 0;
+  virtual Result<std::chrono::nanoseconds> time_between(std::size_t earlier, std::size_t later) = 0;
   virtual Status wait() = 0;
+  // Whether a failure is known already. It does not ask the device.
+  [[nodiscard]] virtual bool has_failed() = 0;
   // The caller knows by other means that everything queued has finished.
   virtual void note_finished() {}
   // Whether wait() would return at once.

@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 
-#include <filesystem>
+#include <set>
 
 #include "backends/cpu/device.h"
 #include "backends/cuda/device.h"
@@ -12,14 +12,11 @@
 namespace slipway::backend {
 namespace {
 
-// The virtual GPU needs LLVM, so it is a library of its own, next to this one.
+// The virtual GPU needs LLVM, so it is a library of its own, which our run path leads to.
 Result<Devices> find_virtual_devices(const Settings& settings) {
   if (settings.virtual_devices == 0)
     return Error{Errc::no_device, "SLIPWAY_VIRTUAL_DEVICES is 0", "unset it"};
-  Dl_info self;
-  dladdr(reinterpret_cast<void*>(&find_virtual_devices), &self);
-  const auto path = std::filesystem::path(self.dli_fname).replace_filename(virtual_gpu::library_name);
-  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* library = dlopen(virtual_gpu::library_name, RTLD_NOW | RTLD_LOCAL);
   void* entry = library != nullptr ? dlsym(library, virtual_gpu::entry_name) : nullptr;
   if (entry == nullptr)
     return Error{Errc::unusable_device, fmt::format("the virtual GPU could not be loaded: {}", dlerror()),
@@ -52,6 +49,15 @@ Result<Devices> find_devices(ImageKind kind, const Settings& settings) {
   return Error{Errc::bad_image,
                "the program's device image is damaged, or of a kind that Slipway does not know",
                "rebuild the program"};
+}
+
+Error wrong_architecture(const DeviceInfo& device, std::span<const ImageFormat> formats) {
+  std::set<std::string> built_for;
+  for (const ImageFormat& format : formats) built_for.insert(format.architecture());
+  return {Errc::unusable_device,
+          fmt::format("the {} is {}, but the code was built only for {}", device.name, device.architecture,
+                      fmt::join(built_for, ", ")),
+          "rebuild with --offload-arch=" + device.architecture};
 }
 
 }  // namespace slipway::backend

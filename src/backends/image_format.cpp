@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstring>
 #include <optional>
 
@@ -81,6 +82,42 @@ std::optional<Image> first_of_kind(std::span<const Image> images, ImageKind kind
   for (const Image image : images)
     if (identify(image).kind == kind) return image;
   return {};
+}
+
+Image elf_section(Image file, std::string_view name) {
+  const auto header = read<Elf64_Ehdr>(file, 0);
+  const auto table =
+      header ? slice(file, header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr)) : std::nullopt;
+  const auto names = table ? read<Elf64_Shdr>(*table, header->e_shstrndx * sizeof(Elf64_Shdr)) : std::nullopt;
+  if (!names) return {};
+  const std::string_view strings = as_text(slice(file, names->sh_offset, names->sh_size).value_or(Image{}));
+  for (std::size_t at = 0; const auto section = read<Elf64_Shdr>(*table, at); at += sizeof(Elf64_Shdr))
+    if (const auto rest = strings.substr(std::min<std::size_t>(section->sh_name, strings.size()));
+        rest.substr(0, rest.find('\0')) == name)
+      return slice(file, section->sh_offset, section->sh_size).value_or(Image{});
+  return {};
+}
+
+std::vector<Image> unpack_images(Image section) {
+  // LLVM's container, version 1.
+  struct Header {
+    std::uint32_t magic, version;
+    std::uint64_t bytes, entry_offset, entry_bytes;
+  };
+  struct Entry {
+    std::uint64_t kinds, strings_offset, string_count, image_offset, image_bytes;
+  };
+  constexpr std::uint32_t magic = 0xad10ff10;
+  std::vector<Image> images;
+  for (std::uint64_t at = 0; const auto header = read<Header>(section, at);
+       at += (header->bytes + 7) / 8 * 8) {
+    const auto container = header->magic == magic ? slice(section, at, header->bytes) : std::nullopt;
+    const auto entry = container ? read<Entry>(*container, header->entry_offset) : std::nullopt;
+    const auto image = entry ? slice(*container, entry->image_offset, entry->image_bytes) : std::nullopt;
+    if (!image) break;
+    images.push_back(*image);
+  }
+  return images;
 }
 
 Result<std::vector<std::string_view>> elf_symbol_names(Image image) {

@@ -24,6 +24,11 @@ struct ImageFormat {
 ImageFormat identify(Image image);
 std::optional<Image> first_of_kind(std::span<const Image> images, ImageKind kind);
 
+// The contents of an ELF file's section. Empty if there is none of that name, or the file is damaged.
+Image elf_section(Image file, std::string_view name);
+// The images in a program's .llvm.offloading section, up to the first that is damaged.
+std::vector<Image> unpack_images(Image section);
+
 // Fails if the image is cut short or its tables point outside it. The names point into the image.
 Result<std::vector<std::string_view>> elf_symbol_names(Image image);
 

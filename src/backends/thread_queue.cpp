@@ -51,6 +51,23 @@ void ThreadQueue::set_mark(std::size_t mark) { marks_.at(mark) = added_; }
 Status ThreadQueue::wait_for_mark(std::size_t mark) { return wait_until(marks_.at(mark)); }
 Status ThreadQueue::wait() { return wait_until(added_); }
 
+void ThreadQueue::set_stamp(std::size_t stamp) {
+  ThreadQueue::add([&time = stamps_.at(stamp)] {
+    time = std::chrono::steady_clock::now();
+    return Status{};
+  });
+}
+
+Result<std::chrono::nanoseconds> ThreadQueue::time_between(std::size_t earlier, std::size_t later) {
+  if (auto idle = wait(); !idle) return idle.error();
+  return stamps_.at(later) - stamps_.at(earlier);
+}
+
+bool ThreadQueue::has_failed() {
+  const std::scoped_lock lock(mutex_);
+  return !status_;
+}
+
 bool ThreadQueue::is_idle() {
   const std::scoped_lock lock(mutex_);
   return finished_ == added_;

@@ -24,7 +24,10 @@ class ThreadQueue : public Queue {
 
   void set_mark(std::size_t mark) override;
   Status wait_for_mark(std::size_t mark) override;
+  void set_stamp(std::size_t stamp) override;
+  Result<std::chrono::nanoseconds> time_between(std::size_t earlier, std::size_t later) override;
   Status wait() override;
+  bool has_failed() override;
   bool is_idle() override;
 
  protected:
@@ -47,6 +50,7 @@ class ThreadQueue : public Queue {
   std::uint64_t added_ = 0;
   std::uint64_t finished_ = 0;
   std::array<std::uint64_t, mark_count> marks_{};
+  std::array<std::chrono::steady_clock::time_point, stamp_count> stamps_{};
   Status status_;
   bool closing_ = false;
   std::thread thread_;

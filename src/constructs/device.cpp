@@ -2,22 +2,25 @@
 
 #include <fmt/format.h>
 
+#include "support/ranks.h"
+
 namespace slipway::constructs {
 namespace {
 
 using backend::MemoryKind;
 
 // Other CUDA libraries and other MPI ranks cannot ask us for memory, so the pool keeps only this share of a
-// card.
+// card, divided among the ranks of the node.
 constexpr std::size_t idle_share = 32;
 
 memory::PoolLimits limits_for(MemoryKind kind, const backend::DeviceInfo& info, const Settings& settings) {
   const std::size_t largest = info.checks_accesses ? 0 : settings.largest_pooled_bytes.value_or(SIZE_MAX);
+  const unsigned ranks = ranks_on_this_node();
   switch (kind) {
     case MemoryKind::device:
-      return {largest, info.memory_bytes / idle_share, 8 * mib};
+      return {largest, info.memory_bytes / idle_share / ranks, 8 * mib};
     case MemoryKind::pinned:
-      return {largest, 256 * mib, 512 * kib};
+      return {largest, 256 * mib / ranks, 512 * kib};
     case MemoryKind::managed:
       break;
   }
@@ -43,7 +46,9 @@ Device::Device(std::unique_ptr<backend::Device> backend, int number, Process pro
 
 Status Device::start() {
   if (auto started = backend_->start(); !started) return started;
-  process_.events.emit(&observe::Listener::device_started, number_, std::string_view(info().name));
+  process_.events.emit(&observe::Listener::device_started,
+                       observe::DeviceEvent{number_, info().name.c_str(), info().architecture.c_str(),
+                                            info().multiprocessors * info().threads_per_multiprocessor});
   return services_.start();
 }
 
@@ -109,6 +114,8 @@ Status Device::unload(const launch::Program& program) {
     if (const auto mapped = table_.locate(symbol.host); mapped && mapped->device == device)
       table_.remove_permanent(symbol.host, mapping::Lifetime::image);
 
+  process_.events.emit(&observe::Listener::image_unloaded, number_,
+                       static_cast<const void*>(image->bytes().data()));
   const auto lane = lease_lane();
   if (!lane) return lane.error();
   const Status destroyed = image->run_destructors((*lane)->queue());
@@ -129,8 +136,18 @@ std::shared_ptr<const backend::Kernel> Device::copy_kernel() const {
 }
 
 Result<LaneLease> Device::lease_lane() {
+  std::unique_lock turn(turn_, std::defer_lock);
+  if (defers()) turn.lock();
+  const Result<Lane*> lane =
+      turn && latest_lane_ != nullptr && latest_lane_->try_claim() ? latest_lane_ : claim_lane();
+  if (!lane) return lane.error();
+  if (turn) latest_lane_ = *lane;
+  return LaneLease(*lane, {std::move(turn)});
+}
+
+Result<Lane*> Device::claim_lane() {
   thread_local std::pair<std::uint64_t, Lane*> last_used;
-  if (last_used.first == serial_ && last_used.second->try_claim()) return LaneLease(last_used.second);
+  if (last_used.first == serial_ && last_used.second->try_claim()) return last_used.second;
 
   Lane* lane = claim_idle_lane();
   if (lane == nullptr) {
@@ -143,7 +160,7 @@ Result<LaneLease> Device::lease_lane() {
     lane->try_claim();
   }
   last_used = {serial_, lane};
-  return LaneLease(lane);
+  return lane;
 }
 
 Lane* Device::claim_idle_lane() {
@@ -156,14 +173,14 @@ Result<DeviceAddress> Device::allocate(MemoryKind kind, std::size_t bytes) {
   auto block = pool(kind).allocate(bytes);
   if (!block) return block.error();
   mark_used();
+  note_exposure();
   const DeviceAddress address = block->address();
   const std::scoped_lock lock(allocations_mutex_);
   allocations_.emplace(address, std::pair(kind, std::move(*block)));
   return address;
 }
 
-Status Device::free(MemoryKind kind, DeviceAddress address) {
-  memory::Block block;  // Freed after the lock is released.
+Result<memory::Block> Device::take_back(MemoryKind kind, DeviceAddress address) {
   const std::scoped_lock lock(allocations_mutex_);
   const auto found = allocations_.find(address);
   if (found == allocations_.end() || found->second.first != kind)
@@ -172,14 +189,16 @@ Status Device::free(MemoryKind kind, DeviceAddress address) {
         fmt::format("{:#x} is not a live allocation of this kind on device {}", bits(address), number_),
         "free each pointer once, on the device that allocated it, with the routine that matches the "
         "allocation"};
-  block = std::move(found->second.second);
-  allocations_.erase(found);
-  return {};
+  return std::move(allocations_.extract(found).mapped().second);
 }
 
 void Device::release_idle_memory() {
-  std::vector<LaneLease> idle;
-  while (Lane* lane = claim_idle_lane()) idle.emplace_back(lane)->release_memory();
+  {
+    const std::scoped_lock turn(turn_);
+    std::vector<LaneLease> idle;
+    while (Lane* lane = claim_idle_lane())
+      if (idle.emplace_back(lane)->backlog().is_empty()) lane->release_memory();
+  }
   for (memory::Pool& each : pools_) each.trim();
 }
 

@@ -34,10 +34,23 @@ class Device {
   [[nodiscard]] std::shared_ptr<const backend::Kernel> copy_kernel() const;
 
   // The calling thread's own lane if that is free, so that threads share nothing here.
+  // In deferred mode the lease holds the turn, and the lane is the one with the backlog.
   Result<LaneLease> lease_lane();
+  // In deferred mode, constructs take turns, and each queues its work behind the backlog. One that will wait
+  // for the device gives up its turn once the backlog is done, so at most one lane has a backlog.
+  [[nodiscard]] bool defers() const { return process_.settings.defer; }
+
+  // Notes that code other than ours can reach some of the device's memory, or that kernels can reach the
+  // host's. Such code cannot wait for a backlog, so work on that memory must not join one.
+  void note_exposure() { has_exposures_ = true; }
+  void expose(mapping::Mapping& mapping) {
+    mapping.is_exposed = true;
+    note_exposure();
+  }
+  [[nodiscard]] bool has_exposures() const { return has_exposures_; }
 
   Result<DeviceAddress> allocate(backend::MemoryKind kind, std::size_t bytes);
-  Status free(backend::MemoryKind kind, DeviceAddress address);
+  Result<memory::Block> take_back(backend::MemoryKind kind, DeviceAddress address);
   // Gives back all memory that the program does not hold.
   void release_idle_memory();
 
@@ -60,6 +73,7 @@ class Device {
 
  private:
   Status publish(const std::shared_ptr<launch::Image>& image);
+  Result<Lane*> claim_lane();
   Lane* claim_idle_lane();
 
   std::unique_ptr<backend::Device> backend_;
@@ -70,6 +84,7 @@ class Device {
   mapping::Table table_;
   DepartedMappings departed_;
   std::atomic<bool> used_ = false;
+  std::atomic<bool> has_exposures_ = false;
 
   mutable std::shared_mutex images_mutex_;
   std::unordered_map<const launch::Program*, std::shared_ptr<launch::Image>> images_;
@@ -77,6 +92,9 @@ class Device {
 
   std::mutex allocations_mutex_;
   std::unordered_map<DeviceAddress, std::pair<backend::MemoryKind, memory::Block>> allocations_;
+
+  std::mutex turn_;
+  Lane* latest_lane_ = nullptr;  // The last to be leased with the turn.
 
   std::mutex lanes_mutex_;
   std::vector<std::unique_ptr<Lane>> lanes_;

@@ -54,7 +54,8 @@ std::optional<NamedRange> DepartedMappings::find(std::uintptr_t device_address) 
 }
 
 Error locate(Error error, const observe::Construct& construct, int device) {
-  const std::string place = observe::parse_place(construct.source).text();
+  const std::string place =
+      construct.kernel != nullptr ? construct.place() : observe::parse_place(construct.source).text();
   error.cause = fmt::format("{}{}{}{}: {}", construct.title(), place.empty() ? "" : " at ", place,
                             device < 0 ? "" : fmt::format(" on device {}", device), error.cause);
   return error;

@@ -4,9 +4,10 @@
 
 #include <algorithm>
 #include <atomic>
+#include <mutex>
 
+#include "constructs/backlog.h"
 #include "launch/launcher.h"
-#include "mapping/map_list.h"
 #include "memory/transfers.h"
 
 namespace slipway::constructs {
@@ -60,6 +61,7 @@ class Lane {
   memory::Transfers& transfers() { return transfers_; }
   launch::Launcher& launcher() { return launcher_; }
   Workspace& workspace() { return workspace_; }
+  Backlog& backlog() { return backlog_; }
 
  private:
   const unsigned number_;
@@ -68,9 +70,11 @@ class Lane {
   memory::Transfers transfers_;
   launch::Launcher launcher_;
   Workspace workspace_;
+  Backlog backlog_;
 };
 
 struct LaneReturner {
+  std::unique_lock<std::mutex> turn = {};  // See Device::defers.
   void operator()(Lane* lane) const noexcept { lane->give_back(); }
 };
 using LaneLease = std::unique_ptr<Lane, LaneReturner>;

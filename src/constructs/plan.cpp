@@ -34,9 +34,13 @@ std::size_t alignment_for(std::size_t bytes) {
 }
 
 Plan::Plan(Device& device, LaneLease lane, const observe::Construct& construct)
-    : device_(device), lane_(std::move(lane)), work_(lane_->workspace()), construct_(construct) {
+    : device_(device),
+      lane_(std::move(lane)),
+      work_(lane_->workspace()),
+      construct_(construct),
+      stopwatch_(lane_->queue(), !construct.is_internal && events().wants_device_times()) {
   device.mark_used();
-  if (!events().is_on()) return;
+  if (!events().is_on() || construct.is_internal) return;
   construct_.device = device.number();
   construct_.queue = lane_->number();
   construct_.id = device.process().events.next_id();
@@ -44,8 +48,8 @@ Plan::Plan(Device& device, LaneLease lane, const observe::Construct& construct)
 }
 
 Plan::~Plan() {
-  if (construct_.id != 0) emit(&observe::Listener::ended, observe::DeviceTimes{});
-  work_.clear();
+  if (construct_.id != 0) events().emit(&observe::Listener::ended, construct_);
+  if (lane_) work_.clear();
 }
 
 Status Plan::enter() {
@@ -183,20 +187,90 @@ void Plan::upload() {
   if (work_.uploads.empty() && work_.patches.empty()) return;
   if (work_.uploads.size() + work_.patches.size() > 1)
     lane_->transfers().use_copy_kernel(device_.copy_kernel());
-  lane_->transfers().upload(work_.uploads, work_.patches);
+  stopwatch_.time(observe::Phase::upload, [&] { lane_->transfers().upload(work_.uploads, work_.patches); });
+  has_uploaded_ = true;
 }
 
 void Plan::download() {
   if (work_.downloads.empty()) return;
   if (work_.downloads.size() > 1) lane_->transfers().use_copy_kernel(device_.copy_kernel());
-  lane_->transfers().download(work_.downloads);
+  stopwatch_.time(observe::Phase::download, [&] { lane_->transfers().download(work_.downloads); });
 }
 
 Status Plan::wait() {
   if (auto finished = lane_->transfers().finish(); !finished) return finished;
+  lane_->backlog().clear();
+  if (auto timed =
+          stopwatch_.collect([&](const observe::Span& span) { emit(&observe::Listener::timed, span); });
+      !timed)
+    return timed;
   for (const auto& [pointer, value] : work_.host_pointers)
     std::memcpy(pointer, static_cast<const void*>(&value), sizeof value);
   work_.host_pointers.clear();
+  conclude();
+  return {};
+}
+
+Status Plan::settle() {
+  if (!lane_->backlog().is_empty()) {
+    if (auto finished = lane_->transfers().finish(); !finished) return finished;
+    lane_->backlog().clear();
+  }
+  lane_.get_deleter().turn = {};
+  return {};
+}
+
+bool Plan::hands_nothing_back() const {
+  const mapping::MapList& list = work_.maps;
+  return !stopwatch_.is_on() && !lane_->backlog().is_full() && !lane_->transfers().uses_host_memory() &&
+         !device_.table().shares_host_memory() && std::ranges::none_of(list.claims, [](const Claim& claim) {
+           return claim.mapping->is_exposed.load();
+         });
+}
+
+Status Plan::end() {
+  Backlog& backlog = lane_->backlog();
+  if (!device_.defers() || (backlog.is_empty() && !has_uploaded_) || !hands_nothing_back() ||
+      lane_->queue().has_failed())
+    return wait();
+  backlog.add(construct_, nullptr);
+  keep_temporary_blocks();
+  for (const Claim& claim : maps().claims)
+    if (claim.is_last) backlog.keep(claim.mapping->storage);
+  if (backlog.is_full()) return wait();
+  conclude();
+  return {};
+}
+
+LaneLease Plan::hand_over() {
+  keep_temporary_blocks();
+  mapping::Table::merge(lane_->backlog().held, maps());
+  work_.clear();
+  return std::move(lane_);
+}
+
+Status Plan::leave_and_wait() {
+  mapping::Table::merge(maps(), lane_->backlog().held);
+  LaneLease turn;
+  if (device_.defers() && !maps().claims.empty()) {
+    auto leased = device_.lease_lane();
+    if (!leased) return leased.error();
+    turn = std::move(*leased);
+  }
+  if (!leave(mapping::Table::Release::all)) return {};
+  // Other threads have had turns meanwhile, and may have left kernels that use what we were last to hold.
+  if (turn)
+    if (auto finished = turn->transfers().finish(); !finished) return finished;
+  download();
+  return wait();
+}
+
+void Plan::keep_temporary_blocks() {
+  for (memory::Block& block : work_.temporary_blocks)
+    lane_->backlog().keep(std::make_shared<memory::Block>(std::move(block)));
+}
+
+void Plan::conclude() {
   mapping::Table::publish(maps());
   if (events().is_on() || device_.info().checks_accesses)
     for (const Claim& claim : maps().claims) {
@@ -205,7 +279,6 @@ Status Plan::wait() {
       if (device_.info().checks_accesses) device_.departed().add(*claim.mapping);
     }
   device_.table().remove(maps());
-  return {};
 }
 
 const Mapping* Plan::mapping_of(const MapItem& item) const {
@@ -220,7 +293,16 @@ DeviceAddress Plan::translate(const MapItem& item, const void* host) const {
 Error Plan::explain(Error error) const {
   error = device_.services().explain(std::move(error));
   if (error.address) error.cause += describe_address(*error.address, device_.table(), device_.departed());
-  return locate(std::move(error), construct_, device_.number());
+  if (!is_late(error)) return locate(std::move(error), construct_, device_.number());
+  const Backlog::Entry& culprit = lane_->backlog().culprit(error, device_.services().announced_kernel());
+  if (culprit.kernel != nullptr) error.cause += "\n  kernel: " + culprit.kernel->symbol.name;
+  error.cause +=
+      "\n  the construct had returned with its work still queued, so the program has gone on since";
+  return locate(std::move(error), culprit.construct, device_.number());
+}
+
+bool Plan::is_late(const Error& error) const {
+  return error.code == Errc::kernel_fault && !lane_->backlog().is_empty();
 }
 
 void Plan::report_copy(Direction direction, const MapItem& item, const memory::Piece& piece) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "constructs/device.h"
+#include "constructs/stopwatch.h"
 #include "constructs/strided.h"
 
 namespace slipway::constructs {
@@ -31,12 +32,24 @@ class Plan {
   void gather_always_from();
   // Waits for the lane. Then what has arrived is open to other threads, and what has left is gone.
   Status wait();
+  // Waits for what earlier constructs left on the lane, and lets other threads' constructs go ahead.
+  Status settle();
+  // Whether the host could not tell if the copies so far were still queued when the construct returned.
+  [[nodiscard]] bool hands_nothing_back() const;
+  // As wait(), but in deferred mode it leaves work that the host cannot observe on the queue.
+  Status end();
+  // Moves what the construct holds to the lane's backlog, and gives up the lane. Nothing may follow.
+  LaneLease hand_over();
+  // Drops every reference, a chain's too, and completes the copies back that this calls for.
+  Status leave_and_wait();
 
   // The device's form of an address near an item, or the address itself if the item is not mapped.
   [[nodiscard]] DeviceAddress translate(const mapping::MapItem& item, const void* host) const;
   [[nodiscard]] const mapping::Mapping* mapping_of(const mapping::MapItem& item) const;
   // Adds the construct's title and place, and what the data environment knows of the failure.
   [[nodiscard]] Error explain(Error error) const;
+  // Whether the error comes from work that an earlier construct left on the queue.
+  [[nodiscard]] bool is_late(const Error& error) const;
 
   template <class Event>
   void emit(void (observe::Listener::*call)(const observe::Construct&, const Event&),
@@ -47,10 +60,13 @@ class Plan {
   [[nodiscard]] const observe::Construct& construct() const { return construct_; }
   Device& device() { return device_; }
   Lane& lane() { return *lane_; }
+  Stopwatch& stopwatch() { return stopwatch_; }
   Workspace& work() { return work_; }
 
  private:
   Status give_storage();
+  void conclude();
+  void keep_temporary_blocks();
   void gather_attachment(const mapping::MapItem& item);
   void gather_copy(observe::Direction direction, const mapping::MapItem& item, HostAddress begin,
                    std::size_t bytes);
@@ -63,6 +79,8 @@ class Plan {
   LaneLease lane_;
   Workspace& work_;
   observe::Construct construct_;
+  Stopwatch stopwatch_;
+  bool has_uploaded_ = false;
 };
 
 // Where in its block a range goes, so that the struct or array around it is aligned as on the host.

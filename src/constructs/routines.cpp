@@ -3,20 +3,29 @@
 #include <algorithm>
 #include <cstring>
 
-#include "constructs/plan.h"
+#include "constructs/target.h"
 
 namespace slipway::constructs {
 namespace {
 
 using observe::Direction;
+using Action = observe::MappingEvent::Action;
+
+void report(Device& device, observe::Construct routine, const observe::MappingEvent& event) {
+  routine.device = device.number();
+  device.process().events.emit(&observe::Listener::mapping, routine, event);
+}
 
 template <class Work>
 Status on_lane(Device& device, const observe::Construct& routine, Work work) {
   auto lane = device.lease_lane();
   if (!lane) return lane.error();
   Plan plan(device, std::move(*lane), routine);
-  work(plan);
-  const Status done = plan.wait();
+  Status done = plan.settle();
+  if (done) {
+    work(plan);
+    done = plan.wait();
+  }
   return done ? done : plan.explain(done.error());
 }
 
@@ -81,9 +90,14 @@ Status copy_memory(Location to, Location from, std::size_t bytes, const observe:
   }
   return on_lane(*device, routine, [&](Plan& plan) {
     const Direction direction = direction_of(to, from);
-    plan.emit(&observe::Listener::copy, observe::CopyEvent{direction, to.address, from.address, bytes});
+    plan.emit(
+        &observe::Listener::copy,
+        observe::CopyEvent{direction, to.address, from.address, bytes, nullptr,
+                           from.device != nullptr ? std::optional(from.device->number()) : std::nullopt});
     if (direction == Direction::between_devices)
-      plan.lane().queue().copy(as_device_address(to.address), as_device_address(from.address), bytes);
+      plan.stopwatch().time(observe::Phase::device_copy, [&] {
+        plan.lane().queue().copy(as_device_address(to.address), as_device_address(from.address), bytes);
+      });
     else if (direction == Direction::to_device)
       plan.work().uploads.push_back({from.address, as_device_address(to.address), bytes});
     else
@@ -117,11 +131,14 @@ Status copy_rectangle(const RectangleSide& to, const RectangleSide& from, std::s
     return backend::BoxSide{start, side.dimensions.back() * element_bytes, side.dimensions.end()[-2]};
   };
   return on_lane(*device, routine, [&](Plan& plan) {
-    for_each_block(to, from, volume, element_bytes, inner, [&](std::byte* to_box, std::byte* from_box) {
-      plan.emit(&observe::Listener::copy, observe::CopyEvent{direction_of(to.array, from.array), to_box,
-                                                             from_box, row_bytes * rows * planes});
+    const Direction direction = direction_of(to.array, from.array);
+    const auto copy_box = [&](std::byte* to_box, std::byte* from_box) {
+      plan.emit(&observe::Listener::copy,
+                observe::CopyEvent{direction, to_box, from_box, row_bytes * rows * planes});
       plan.lane().queue().copy_box({side_at(to, to_box), side_at(from, from_box), row_bytes, rows, planes});
-    });
+    };
+    plan.stopwatch().time(observe::phase_of(direction),
+                          [&] { for_each_block(to, from, volume, element_bytes, inner, copy_box); });
   });
 }
 
@@ -135,19 +152,42 @@ Status fill_memory(Location start, std::uint8_t value, std::size_t bytes, const 
   });
 }
 
-Status associate(Device& device, const void* host, DeviceAddress address, std::size_t bytes) {
-  device.mark_used();
-  const auto existing = device.table().add_permanent(as_host_address(host), bytes, address,
-                                                     mapping::Lifetime::associated, nullptr);
-  if (!existing || (existing->begin == host && existing->lifetime == mapping::Lifetime::associated &&
-                    existing->device == address))
-    return {};
-  return Error{Errc::bad_mapping, "the host range is already mapped to other device memory"};
+Result<DeviceAddress> allocate(Device& device, backend::MemoryKind kind, std::size_t bytes,
+                               const observe::Construct& routine) {
+  // A backlog may hold the memory that we need.
+  if (auto settled = settle(device); !settled) return settled.error();
+  const auto address = device.allocate(kind, bytes);
+  if (address) report(device, routine, {Action::allocated, nullptr, *address, bytes, nullptr});
+  return address;
 }
 
-Status disassociate(Device& device, const void* host) {
-  if (device.table().remove_permanent(as_host_address(host), mapping::Lifetime::associated)) return {};
-  return Error{Errc::bad_mapping, "the pointer was not associated by omp_target_associate_ptr"};
+Status free(Device& device, backend::MemoryKind kind, DeviceAddress address,
+            const observe::Construct& routine) {
+  const auto block = device.take_back(kind, address);
+  if (!block) return block.error();
+  report(device, routine, {Action::freed, nullptr, address, block->bytes(), nullptr});
+  return {};
+}
+
+Status associate(Device& device, const void* host, DeviceAddress address, std::size_t bytes,
+                 const observe::Construct& routine) {
+  device.mark_used();
+  device.note_exposure();
+  const auto existing = device.table().add_permanent(as_host_address(host), bytes, address,
+                                                     mapping::Lifetime::associated, nullptr);
+  if (!existing)
+    report(device, routine, {Action::associated, host, address, bytes, nullptr});
+  else if (existing->begin != host || existing->lifetime != mapping::Lifetime::associated ||
+           existing->device != address)
+    return Error{Errc::bad_mapping, "the host range is already mapped to other device memory"};
+  return {};
+}
+
+Status disassociate(Device& device, const void* host, const observe::Construct& routine) {
+  const auto removed = device.table().remove_permanent(as_host_address(host), mapping::Lifetime::associated);
+  if (!removed) return Error{Errc::bad_mapping, "the pointer was not associated by omp_target_associate_ptr"};
+  report(device, routine, {Action::disassociated, host, removed->device, removed->bytes, nullptr});
+  return {};
 }
 
 }  // namespace slipway::constructs

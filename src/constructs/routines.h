@@ -23,7 +23,12 @@ Status copy_rectangle(const RectangleSide& to, const RectangleSide& from, std::s
 
 Status fill_memory(Location start, std::uint8_t value, std::size_t bytes, const observe::Construct& routine);
 
-Status associate(Device& device, const void* host, DeviceAddress address, std::size_t bytes);
-Status disassociate(Device& device, const void* host);
+Result<DeviceAddress> allocate(Device& device, backend::MemoryKind kind, std::size_t bytes,
+                               const observe::Construct& routine);
+Status free(Device& device, backend::MemoryKind kind, DeviceAddress address,
+            const observe::Construct& routine);
+Status associate(Device& device, const void* host, DeviceAddress address, std::size_t bytes,
+                 const observe::Construct& routine);
+Status disassociate(Device& device, const void* host, const observe::Construct& routine);
 
 }  // namespace slipway::constructs

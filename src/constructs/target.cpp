@@ -24,20 +24,85 @@ HostAddress private_source(const MapItem& item) {
   return item.type.has(MapType::attach) ? item.base : item.begin;
 }
 
+// A pointer that is no mapping's may lead to memory that the host or another library uses.
+bool may_be_foreign_pointer(const MapItem& item) {
+  if (!item.type.has(MapType::parameter) || is_private(item)) return false;
+  if (!item.type.has(MapType::literal)) return item.claim == MapItem::unmapped && item.begin != nullptr;
+  // Counts lie below this range, and nearly all doubles above it.
+  return item.bytes == sizeof(void*) && bits(item.base) >> 32 != 0 && bits(item.base) >> 57 == 0;
+}
+
 }  // namespace
+
+Status settle(Bequest bequest) {
+  Plan plan(*bequest.device, std::move(bequest.lane),
+            {.routine = "waiting for queued work", .is_internal = true});
+  Status settled = plan.settle();
+  if (settled) settled = plan.leave_and_wait();
+  return settled ? settled : plan.explain(settled.error());
+}
+
+Status settle(Device& device) {
+  if (!device.defers() || !device.has_been_used()) return {};
+  auto lane = device.lease_lane();
+  return lane ? settle({&device, std::move(*lane)}) : lane.error();
+}
 
 Status TargetRegion::start(const LaunchRequest& request) {
   Lane& lane = plan_.lane();
+  Workspace& work = plan_.work();
   if (auto ready = kernel_.image.prepare(kernel_, lane.queue()); !ready) return ready;
   auto launch = lane.launcher().prepare(kernel_, request.grid);
   if (!launch) return launch.error();
 
   pass_results_by_value();
   if (auto entered = plan_.enter(); !entered) return entered;
+  bequest_ = plan_.device().defers() ? nullptr : request.bequest;
+  stays_queued_ = may_stay_queued();
+  if (!stays_queued_)
+    if (auto settled = plan_.settle(); !settled) return settled;
   if (auto copied = copy_private_items(); !copied) return copied;
   patch_captures();
   plan_.upload();
 
+  if (stays_queued_) {
+    lane.backlog().add(plan_.construct(), &kernel_);
+    launch->word = launch->word.announced();
+  } else if (auto ready = prepare_to_wait(*launch); !ready) {
+    return ready;
+  }
+  collect_parameters(request, launch->word);
+  report_launch(request, launch->grid);
+  plan_.stopwatch().time(observe::Phase::kernel,
+                         [&] { lane.queue().launch(*kernel_.code, launch->grid, work.parameters); });
+  plan_.events().emit(&observe::Listener::launched, plan_.construct());
+  return {};
+}
+
+bool TargetRegion::may_stay_queued() {
+  if (bequest_ == nullptr && !plan_.device().defers()) [[likely]]
+    return false;
+  const Workspace& work = plan_.work();
+  const launch::KernelFacts& facts = kernel_.facts;
+  if (facts.traits.completion == protocol::Completion::unsignalled ||
+      facts.environment.mode == protocol::ExecutionMode::bare || !work.inline_results.empty() ||
+      !plan_.hands_nothing_back() || std::ranges::any_of(work.maps.items, may_be_foreign_pointer))
+    return false;
+
+  const auto copies_back = [&](const MapItem& item) {
+    return item.is_data() && item.claim != MapItem::unmapped && item.type.has(MapType::from) &&
+           (item.type.has(MapType::always) || mapping::Table::is_last_holder(work.maps.claims[item.claim]));
+  };
+  if (std::ranges::any_of(work.maps.items, copies_back)) return false;
+  if (bequest_ == nullptr) return facts.traits.follows_pointers == 0 || !plan_.device().has_exposures();
+  // Other threads are not ordered behind a chain, so it may change no mapping. Its heir may run on the host.
+  constexpr std::size_t most_items = 64;
+  return facts.traits.follows_pointers == 0 && work.uploads.empty() && work.patches.empty() &&
+         work.maps.items.size() <= most_items &&
+         std::ranges::none_of(work.maps.claims, &mapping::Claim::created);
+}
+
+Status TargetRegion::prepare_to_wait(launch::Launcher::Prepared& launch) {
   // Alone on the device, a region queues its copies back behind its kernel and waits once. That keeps its new
   // mappings closed to other threads while the kernel runs, which will not do when regions should overlap.
   const bool creates = std::ranges::any_of(plan_.maps().claims, &mapping::Claim::created);
@@ -45,31 +110,35 @@ Status TargetRegion::start(const LaunchRequest& request) {
   if (creates && !is_alone)
     if (auto arrived = plan_.wait(); !arrived) return arrived;
 
-  if (creates && is_alone) plan_.leave(Release::only_last);
+  if (creates && is_alone) plan_.leave(Release::only_created);
   plan_.gather_always_from();
 
-  Workspace& work = plan_.work();
+  const Workspace& work = plan_.work();
   if (work.downloads.empty() || !work.inline_results.empty())
-    lane.launcher().ask_for_signal(kernel_, !work.inline_results.empty(), *launch);
-  collect_parameters(request, launch->word);
-  report_launch(request, launch->grid);
-  lane.queue().launch(*kernel_.code, launch->grid, work.parameters);
+    plan_.lane().launcher().ask_for_signal(kernel_, !work.inline_results.empty(), launch);
   return {};
 }
 
 Status TargetRegion::finish() {
+  if (stays_queued_ && bequest_ == nullptr) {
+    plan_.leave(Release::all);
+    return plan_.end();
+  }
+  if (stays_queued_ && plan_.hands_nothing_back() && !plan_.lane().queue().has_failed()) {
+    *bequest_ = {&plan_.device(), plan_.hand_over()};
+    return {};
+  }
   launch::Launcher& launcher = plan_.lane().launcher();
   launcher.await_signal(plan_.work().downloads.empty());
   plan_.download();
   if (auto ended = plan_.wait(); !ended) return ended;
   for (std::size_t index = 0; const std::span<std::byte> variable : plan_.work().inline_results)
     std::memcpy(variable.data(), &launcher.mailbox().results[index++], variable.size());
-  if (!plan_.leave(Release::all)) return {};
-  plan_.download();
-  return plan_.wait();
+  return plan_.leave_and_wait();
 }
 
 Error TargetRegion::explain(Error error) {
+  if (plan_.is_late(error)) return plan_.explain(std::move(error));
   const bool is_fault = error.code == Errc::kernel_fault;
   const bool is_bad_access = is_fault && !plan_.device().services().has_fault_report();
   error = plan_.explain(std::move(error));
@@ -158,7 +227,8 @@ Result<DeviceAddress> TargetRegion::reserve_private_scratch(std::size_t bytes) {
   if (bytes > work.private_scratch.bytes()) {
     auto larger = plan_.device().pool().allocate(std::bit_ceil(bytes));
     if (!larger) return larger.error();
-    work.private_scratch = std::move(*larger);
+    // A backlog may still use the smaller one.
+    work.temporary_blocks.push_back(std::exchange(work.private_scratch, std::move(*larger)));
   }
   return work.private_scratch.address();
 }
@@ -208,7 +278,8 @@ void TargetRegion::report_launch(const LaunchRequest& request, const backend::Gr
                                   .requested_teams = request.grid.teams[0],
                                   .registers = facts.info.registers,
                                   .shared_bytes = facts.info.static_shared_bytes + grid.dynamic_shared_bytes,
-                                  .multiprocessors = plan_.device().info().multiprocessors});
+                                  .multiprocessors = plan_.device().info().multiprocessors,
+                                  .is_on_gpu = plan_.device().info().is_gpu});
 }
 
 }  // namespace slipway::constructs

@@ -5,9 +5,20 @@
 
 namespace slipway::constructs {
 
+// A lane with a backlog, on its way from one region of a chain of tasks to the next.
+struct Bequest {
+  Device* device = nullptr;
+  LaneLease lane;
+};
+
+// Both wait for a backlog, and explain any failure. The second does nothing outside deferred mode.
+Status settle(Bequest bequest);
+Status settle(Device& device);
+
 struct LaunchRequest {
   launch::GridRequest grid;
   bool launch_word_is_last = false;  // Otherwise it is the kernel's first parameter.
+  Bequest* bequest = nullptr;        // Where the region may leave its lane in place of waiting.
 };
 
 // Has two halves, so that a nowait region can give its thread back while the device works.
@@ -23,10 +34,14 @@ class TargetRegion {
   [[nodiscard]] bool kernel_has_ended() {
     return plan_.lane().launcher().has_been_signalled() || plan_.lane().queue().is_idle();
   }
+  // Whether finish() will leave the kernel on the queue.
+  [[nodiscard]] bool stays_queued() const { return stays_queued_; }
   Status finish();
   [[nodiscard]] Error explain(Error error);
 
  private:
+  [[nodiscard]] bool may_stay_queued();
+  Status prepare_to_wait(launch::Launcher::Prepared& launch);
   void pass_results_by_value();
   Status copy_private_items();
   Result<DeviceAddress> reserve_private_scratch(std::size_t bytes);
@@ -36,6 +51,8 @@ class TargetRegion {
 
   Plan plan_;
   launch::Kernel& kernel_;
+  Bequest* bequest_ = nullptr;
+  bool stays_queued_ = false;
 };
 
 }  // namespace slipway::constructs

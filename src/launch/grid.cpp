@@ -40,7 +40,7 @@ std::uint32_t block_threads(const KernelFacts& kernel, std::uint32_t workers) {
 }
 
 std::uint32_t default_workers(const KernelFacts& kernel) {
-  if (kernel.traits.has_parallel_region == 0 && kernel.traits.threads_are_teams == 0) return 1;
+  if (kernel.traits.has_parallel_region == 0 && kernel.traits.lanes_per_team == 0) return 1;
   std::uint32_t wanted = shares_loop_among_threads(kernel) ? loop_team_threads : nested_team_threads;
   if (kernel.environment.max_threads > 0)
     wanted = std::min<std::uint32_t>(wanted, kernel.environment.max_threads);
@@ -51,8 +51,8 @@ std::uint32_t choose_workers(const KernelFacts& kernel, const GridRequest& reque
                              const GridLimits& limits) {
   const std::uint32_t stated_teams = request.teams[0] > 0 ? request.teams[0] : request.default_teams;
   const std::uint32_t stated = request.threads[0] > 0 ? request.threads[0] : request.default_thread_limit;
-  if (kernel.traits.threads_are_teams != 0 && stated_teams > 0) return 1;
-  if (kernel.traits.threads_are_teams == 0 && stated > 0)
+  if (kernel.traits.lanes_per_team != 0 && stated_teams > 0) return kernel.traits.lanes_per_team;
+  if (kernel.traits.lanes_per_team == 0 && stated > 0)
     return std::max(std::min(stated, most_workers(kernel)), 1U);
   std::uint32_t workers = default_workers(kernel);
   // A short loop may have a heavy body, so spread it over the multiprocessors.
@@ -93,7 +93,7 @@ std::uint32_t choose_teams(const KernelFacts& kernel, const GridRequest& request
       local_bytes * std::min(teams, resident) > limits.heap_bytes)
     teams = limits.heap_bytes / local_bytes;
   // The device runtime numbers such teams in 32 bits.
-  if (kernel.traits.threads_are_teams != 0) teams = std::min<std::uint64_t>(teams, most_teams / workers);
+  if (kernel.traits.lanes_per_team != 0) teams = std::min<std::uint64_t>(teams, most_teams / workers);
   return std::clamp<std::uint64_t>(teams, 1, most_teams);
 }
 
@@ -155,8 +155,11 @@ void measure_residency(const backend::Kernel& kernel, const GridLimits& limits, 
   facts.resident_small_teams = resident_teams(1);
 }
 
-Result<GridChoice> choose_grid(const KernelFacts& kernel, const GridRequest& request,
-                               const GridLimits& limits) {
+Result<GridChoice> choose_grid(const KernelFacts& kernel, GridRequest request, const GridLimits& limits) {
+  // From here on it counts the threads that the loop could keep busy.
+  if (kernel.traits.lanes_per_team > 1)
+    request.trip_count =
+        std::min<std::uint64_t>(request.trip_count, most_teams) * kernel.traits.lanes_per_team;
   GridChoice choice;
   choice.grid.may_print = kernel.traits.completion == protocol::Completion::unsignalled;
   std::uint32_t workers = 1;
@@ -170,7 +173,7 @@ Result<GridChoice> choose_grid(const KernelFacts& kernel, const GridRequest& req
     workers = choose_workers(kernel, request, limits);
     choice.grid.threads[0] = block_threads(kernel, workers);
     if (is_generic(kernel))
-      choice.grid.main_thread = (choice.grid.threads[0] - 1) / kernel.info.lanes * kernel.info.lanes;
+      choice.grid.main_thread = protocol::main_thread(choice.grid.threads[0], kernel.info.lanes);
     choice.grid.teams[0] = choose_teams(kernel, request, limits, workers);
   }
   if (auto added = add_shared_memory(kernel, request.dynamic_shared_bytes, limits, workers, choice); !added)

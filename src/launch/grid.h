@@ -43,7 +43,6 @@ struct GridChoice {
 // Fills in how much of the device a kernel can fill.
 void measure_residency(const backend::Kernel& kernel, const GridLimits& limits, KernelFacts& facts);
 
-Result<GridChoice> choose_grid(const KernelFacts& kernel, const GridRequest& request,
-                               const GridLimits& limits);
+Result<GridChoice> choose_grid(const KernelFacts& kernel, GridRequest request, const GridLimits& limits);
 
 }  // namespace slipway::launch

@@ -154,6 +154,8 @@ Status Image::describe(Kernel& kernel, backend::Queue& queue) {
                  "map large arrays instead of making them private or firstprivate"};
 
   // A kernel with no environment is bare.
+  kernel.environment =
+      module_->global(name + protocol::kernel_environment_suffix).value_or(backend::Global{}).address;
   if (auto got = read(name + protocol::kernel_environment_suffix, facts.environment, queue); !got) return got;
   if (facts.environment.mode > protocol::ExecutionMode::converted)
     return Error{Errc::unsupported,

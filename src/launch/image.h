@@ -21,6 +21,7 @@ struct Kernel {
   std::atomic<bool> is_ready = false;
   std::unique_ptr<backend::Kernel> code = {};
   KernelFacts facts = {};
+  DeviceAddress environment = {};
 };
 
 // A host symbol's counterpart.

@@ -100,8 +100,11 @@ Error Services::explain(Error fault) const {
   const protocol::FaultReport& report = *fault_report();
   const std::string_view text = text_of(report.text);
   const auto with = [&](const std::string& cause, std::string remedy = {}) {
-    return Error{Errc::kernel_fault, fmt::format("team {}, thread {}: {}", report.team, report.thread, cause),
-                 std::move(remedy)};
+    return Error{Errc::kernel_fault,
+                 fmt::format("team {}, thread {}: {}", report.team, report.thread, cause),
+                 std::move(remedy),
+                 {},
+                 fault.kernel};
   };
   switch (report.kind) {
     case FaultKind::none:

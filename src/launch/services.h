@@ -39,6 +39,9 @@ class Services {
   [[nodiscard]] bool has_fault_report() const {
     return fault_report() != nullptr && fault_report()->kind != protocol::FaultKind::none;
   }
+  [[nodiscard]] DeviceAddress announced_kernel() const {
+    return DeviceAddress{fault_report()->announced_kernel};
+  }
   // Replaces the driver's account of a kernel fault by the device runtime's, if it left one.
   [[nodiscard]] Error explain(Error fault) const;
 

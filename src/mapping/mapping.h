@@ -33,6 +33,7 @@ struct Mapping {
   // Set by the construct that creates the mapping, while it is arriving.
   std::atomic<bool> has_storage = false;
   std::atomic<bool> has_attached_pointers = false;
+  std::atomic<bool> is_exposed = false;  // The program has been told the device address.
   std::atomic<Phase> phase = Phase::arriving;
   DeviceAddress device{};
   std::shared_ptr<memory::Block> storage = {};  // Small mappings of one construct share a block.

@@ -40,12 +40,13 @@ std::uint64_t after_release(std::uint64_t references, const Claim& claim) {
 
 // Returns false, and changes nothing, if the count would reach zero and may not, or must and would not.
 bool release(Claim& claim, bool may_be_last, Table::Release which) {
+  if (which == Table::Release::only_created && !claim.created) return false;
   std::atomic<std::uint64_t>& references = claim.mapping->references;
   std::uint64_t before = references;
   std::uint64_t after = 0;
   do {
     after = after_release(before, claim);
-    if (after == 0 ? !may_be_last : which == Table::Release::only_last) return false;
+    if (after == 0 ? !may_be_last : which == Table::Release::only_created) return false;
   } while (!references.compare_exchange_weak(before, after));
   claim.counts = claim.holds = false;
   claim.is_last = before > 0 && after == 0;
@@ -209,7 +210,7 @@ bool Table::leave(MapList& list, Release which) {
   bool needs_lock = false;
   for (Claim& claim : list.claims)
     if (references_of(claim) > 0 && !release(claim, false, which))
-      needs_lock |= which == Release::all || after_release(claim.mapping->references, claim) == 0;
+      needs_lock |= which == Release::all || is_last_holder(claim);
   if (!needs_lock) return false;
 
   bool any_last = false;
@@ -227,6 +228,36 @@ void Table::remove(MapList& list) {
   const std::unique_lock lock(mutex_);
   for (Claim& claim : list.claims)
     if (std::exchange(claim.is_last, false)) erase(*claim.mapping);
+}
+
+bool Table::is_last_holder(const Claim& claim) {
+  return references_of(claim) > 0 && after_release(claim.mapping->references, claim) == 0;
+}
+
+void Table::merge(MapList& into, MapList& from) {
+  for (std::uint32_t index = 0; Claim& claim : from.claims) {
+    const auto twin = std::ranges::find_if(into.claims, [&](const Claim& other) {
+      return other.mapping == claim.mapping && other.counts == claim.counts && other.holds == claim.holds;
+    });
+    const auto place = static_cast<std::uint32_t>(twin - into.claims.begin());
+    if (twin == into.claims.end())
+      into.claims.push_back(claim);
+    else if (references_of(claim) > 0)
+      release(claim, false, Release::all);
+
+    for (MapItem item : from.items) {
+      if (std::exchange(item.claim, place) != index || !item.is_data() || !item.type.has(MapType::from) ||
+          std::ranges::any_of(into.items, [&](const MapItem& other) {
+            return other.claim == place && other.begin == item.begin && other.bytes == item.bytes &&
+                   other.type.has(MapType::from);
+          }))
+        continue;
+      into.by_address.push_back(into.items.size());
+      into.items.push_back(item);
+    }
+    ++index;
+  }
+  from.clear();
 }
 
 void Table::erase(Mapping& mapping) {
@@ -254,17 +285,19 @@ std::shared_ptr<Mapping> Table::add_permanent(HostAddress begin, std::size_t byt
   auto mapping = std::make_shared<Mapping>(begin, bytes, begin, name, lifetime);
   mapping->device = device;
   mapping->has_storage = true;
+  mapping->is_exposed = lifetime == Lifetime::associated;
   mapping->phase = Phase::present;
   by_end_.emplace(begin + bytes, std::move(mapping));
   return nullptr;
 }
 
-bool Table::remove_permanent(HostAddress begin, Lifetime lifetime) {
+std::shared_ptr<Mapping> Table::remove_permanent(HostAddress begin, Lifetime lifetime) {
   const std::unique_lock lock(mutex_);
   const Entry* entry = overlapping(begin, 1);
-  if (entry == nullptr || (*entry)->begin != begin || (*entry)->lifetime != lifetime) return false;
-  erase(*Entry(*entry));
-  return true;
+  if (entry == nullptr || (*entry)->begin != begin || (*entry)->lifetime != lifetime) return nullptr;
+  Entry removed = *entry;
+  erase(*removed);
+  return removed;
 }
 
 std::vector<std::shared_ptr<Mapping>> Table::snapshot() const {

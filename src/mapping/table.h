@@ -27,18 +27,22 @@ class Table {
   // Claims the mappings that exist, and changes no count.
   [[nodiscard]] std::optional<MapFault> find(MapList& list);
 
-  enum class Release : std::uint8_t { all, only_last };
+  enum class Release : std::uint8_t { all, only_created };
   // Drops the list's references, and marks the claims that were last. The caller copies those back, then
   // calls remove. Returns whether there are any.
   bool leave(MapList& list, Release which);
   void remove(MapList& list);
+  // Whether leaving now would drop the claim's last reference.
+  [[nodiscard]] static bool is_last_holder(const Claim& claim);
+  // Moves the references of `from`, and what it would copy back, to `into`. It takes quadratic time.
+  static void merge(MapList& into, MapList& from);
 
   // The mapping that holds an address, once it has arrived.
   [[nodiscard]] std::shared_ptr<Mapping> locate(const void* host);
   // For lifetimes that are not counted. Returns the mapping in the way, if there is one.
   std::shared_ptr<Mapping> add_permanent(HostAddress begin, std::size_t bytes, DeviceAddress device,
                                          Lifetime lifetime, const char* name);
-  bool remove_permanent(HostAddress begin, Lifetime lifetime);
+  std::shared_ptr<Mapping> remove_permanent(HostAddress begin, Lifetime lifetime);
   [[nodiscard]] std::vector<std::shared_ptr<Mapping>> snapshot() const;
 
   Attachments& attachments() { return attachments_; }

@@ -93,7 +93,7 @@ Status Transfers::finish() {
 }
 
 bool Transfers::uses_host_memory() const {
-  return copied_directly_ || !std::ranges::all_of(arrivals_, &std::vector<Move>::empty);
+  return copied_directly_ || !status_ || !std::ranges::all_of(arrivals_, &std::vector<Move>::empty);
 }
 
 void Transfers::move(Direction direction, std::span<const Piece> pieces, std::span<const Patch> patches) {

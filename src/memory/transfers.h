@@ -52,7 +52,7 @@ class Transfers {
 
   // Waits for the queue and completes every download.
   Status finish();
-  // Whether the program's own memory is still being read or written.
+  // Whether the program's own memory may still be read or written, or a failure waits to be reported.
   [[nodiscard]] bool uses_host_memory() const;
   // Only after finish().
   void release_staging() { slabs_ = {}; }

@@ -1,5 +1,7 @@
 #include "observe/events.h"
 
+#include <cxxabi.h>
+#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -17,6 +19,20 @@ std::string_view take_last_field(std::string_view& text) {
 }
 
 }  // namespace
+
+std::string place_of_kernel(std::string_view kernel) {
+  // __omp_offloading_<device>_<file>_<function>_l<line>, and _<count> if the line has several.
+  constexpr std::string_view prefix = "__omp_offloading_";
+  const std::size_t start = kernel.find('_', kernel.find('_', prefix.size()) + 1) + 1;
+  const std::size_t end = kernel.rfind("_l");
+  if (!kernel.starts_with(prefix) || end == std::string_view::npos || end < start) return std::string(kernel);
+  const std::string mangled(kernel.substr(start, end - start));
+  const std::unique_ptr<char, decltype(&std::free)> demangled(
+      mangled.starts_with("_Z") ? ::abi::__cxa_demangle(mangled.c_str(), nullptr, nullptr, nullptr) : nullptr,
+      std::free);
+  const std::string_view line = kernel.substr(end + 2);
+  return fmt::format("{}:{}", demangled ? demangled.get() : mangled, line.substr(0, line.find('_')));
+}
 
 Place parse_place(const char* source) {
   std::string_view text = source != nullptr ? source : "";
@@ -53,6 +69,19 @@ std::string_view Construct::title() const {
   }
   return routine;
 }
+
+std::string Construct::place() const {
+  if (std::string text = parse_place(source).text(); !text.empty()) return text;
+  if (kernel != nullptr) return place_of_kernel(kernel);
+  Dl_info library;
+  if (dladdr(return_address, &library) == 0) return "an unknown place";
+  const std::string_view path = library.dli_fname;
+  // The address is inside the call instruction, as addr2line wants it.
+  return fmt::format("{}+{:#x}", path.substr(path.rfind('/') + 1),
+                     bits(return_address) - 1 - bits(library.dli_fbase));
+}
+
+std::string Construct::label() const { return fmt::format("{} at {}", title(), place()); }
 
 bool Events::wants_device_times() const {
   return is_on() && std::ranges::any_of(listeners_, &Listener::wants_device_times);

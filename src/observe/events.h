@@ -1,6 +1,7 @@
 // One stream of events from the runtime, and the interface of those who listen to it.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <cstdint>
@@ -24,25 +25,43 @@ struct Place {
   [[nodiscard]] std::string text() const;  // "app.cpp:12", or empty if unknown.
 };
 Place parse_place(const char* source);
+std::string place_of_kernel(std::string_view kernel);
 std::string_view variable_name(const char* description);  // Empty if unknown.
 
 enum class ConstructKind : std::uint8_t { target, enter_data, exit_data, update, routine };
+
+using SiteKey = std::pair<const void*, const void*>;
 
 struct Construct {
   ConstructKind kind = ConstructKind::routine;
   const char* source = nullptr;   // For parse_place.
   const char* routine = nullptr;  // The name of a routine.
   const void* return_address = nullptr;
+  const char* kernel = nullptr;
+  bool is_internal = false;  // The runtime's own, of which listeners hear nothing.
   bool nowait = false;
   int device = 0;
   std::uint64_t id = 0;  // Counts from 1 while anyone listens.
   unsigned queue = 0;
 
   [[nodiscard]] std::string_view title() const;  // "target update", "omp_target_memcpy".
+  // "app.cpp:12". Without debug information a region has "main:12", and other constructs "app+0x11a4".
+  [[nodiscard]] std::string place() const;
+  [[nodiscard]] std::string label() const;  // The title and the place.
+  [[nodiscard]] SiteKey site() const { return {return_address, source}; }
 };
 
 struct MappingEvent {
-  enum class Action : std::uint8_t { created, found, removed, absent, associated, disassociated };
+  enum class Action : std::uint8_t {
+    created,
+    found,
+    removed,
+    absent,
+    associated,
+    disassociated,
+    allocated,
+    freed
+  };
   Action action;
   const void* host;
   DeviceAddress device;
@@ -59,6 +78,7 @@ struct CopyEvent {
   const void* from;
   std::size_t bytes;
   const char* name = nullptr;
+  std::optional<int> source_device = {};  // Where it is not the construct's.
 };
 
 struct ArgumentEvent {
@@ -76,15 +96,30 @@ struct LaunchEvent {
   std::uint32_t registers;
   std::uint32_t shared_bytes;
   std::uint32_t multiprocessors;
+  bool is_on_gpu;
+};
+
+struct DeviceEvent {
+  int number;
+  const char* name;
+  const char* architecture;
+  std::uint32_t processors;
 };
 
 using Duration = std::chrono::nanoseconds;
 
-// From the device's own clock. The phases follow each other, and the last ends about when the construct does.
-struct DeviceTimes {
-  Duration upload{};
-  Duration kernel{};
-  Duration download{};
+using Clock = std::chrono::steady_clock;
+
+// The first three are in the order of Direction.
+enum class Phase : std::uint8_t { upload, download, device_copy, kernel };
+inline constexpr std::size_t phase_count = 4;
+constexpr Phase phase_of(Direction direction) { return static_cast<Phase>(direction); }
+
+// Its length is from the device's own clock. It covers the construct's copies of that direction so far.
+struct Span {
+  Phase phase;
+  Clock::time_point start;
+  Duration length;
 };
 
 // Calls come from any thread. Those for one construct are in order, but a nowait construct may end on a
@@ -93,15 +128,18 @@ class Listener {
  public:
   virtual ~Listener() = default;
   [[nodiscard]] virtual bool wants_device_times() const { return false; }
-  virtual void device_started(int /*device*/, std::string_view /*name*/) {}
+  virtual void device_started(const DeviceEvent&) {}
   virtual void image_loaded(int /*device*/, const void* /*image*/, std::size_t /*bytes*/) {}
+  virtual void image_unloaded(int /*device*/, const void* /*image*/) {}
   virtual void note(int /*device*/, std::string_view /*text*/) {}
   virtual void began(const Construct&) {}
   virtual void argument(const Construct&, const ArgumentEvent&) {}
   virtual void mapping(const Construct&, const MappingEvent&) {}
   virtual void copy(const Construct&, const CopyEvent&) {}
   virtual void launch(const Construct&, const LaunchEvent&) {}
-  virtual void ended(const Construct&, const DeviceTimes&) {}
+  virtual void launched(const Construct&) {}
+  virtual void timed(const Construct&, const Span&) {}
+  virtual void ended(const Construct&) {}
   // The program is about to exit, in good order or not.
   virtual void finish() {}
 };
@@ -109,7 +147,10 @@ class Listener {
 // Listeners are added before the first event, and stay.
 class Events {
  public:
-  void add(std::unique_ptr<Listener> listener) { listeners_.push_back(std::move(listener)); }
+  template <class Kind>
+  Kind& add(std::unique_ptr<Kind> listener) {
+    return static_cast<Kind&>(*listeners_.emplace_back(std::move(listener)));
+  }
   void turn_on() { is_on_ = true; }
   [[nodiscard]] bool is_on() const { return is_on_.load(std::memory_order_relaxed); }
   [[nodiscard]] bool wants_device_times() const;

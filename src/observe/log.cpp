@@ -33,8 +33,7 @@ void Log::note(int device, std::string_view text) {
 
 void Log::began(const Construct& construct) {
   if (!shows(kernel_arguments)) return;
-  const std::string place = parse_place(construct.source).text();
-  print_info(construct.device, fmt::format("{}{}{}", construct.title(), place.empty() ? "" : " at ", place));
+  print_info(construct.device, construct.label());
 }
 
 void Log::argument(const Construct& construct, const ArgumentEvent& event) {
@@ -49,8 +48,8 @@ void Log::mapping(const Construct& construct, const MappingEvent& event) {
                   : event.action == Action::absent ? absent_mappings
                                                    : table_changes;
   if (!shows(bit)) return;
-  constexpr std::array verbs{"created mapping", "found mapping", "removed mapping",
-                             "no mapping",      "associated",    "disassociated"};
+  constexpr std::array verbs{"created mapping", "found mapping", "removed mapping", "no mapping",
+                             "associated",      "disassociated", "allocated",       "freed"};
   std::string text = fmt::format("{}: {}, host {}", verbs.at(static_cast<std::size_t>(event.action)),
                                  name_or_placeholder(event.name), event.host);
   if (event.action != Action::absent)

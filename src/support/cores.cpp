@@ -3,8 +3,9 @@
 #include <sched.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <thread>
+
+#include "support/ranks.h"
 
 namespace slipway {
 namespace {
@@ -15,12 +16,6 @@ const cpu_set_t process_cores = []() noexcept {
   sched_getaffinity(0, sizeof cores, &cores);
   return cores;
 }();
-
-unsigned ranks_on_this_node() {
-  for (const char* name : {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", "SLURM_STEP_TASKS_PER_NODE"})
-    if (const char* value = std::getenv(name)) return std::max<long>(std::strtol(value, nullptr, 10), 1);
-  return 1;
-}
 
 }  // namespace
 

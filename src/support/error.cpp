@@ -2,12 +2,21 @@
 
 #include <fmt/format.h>
 
+#include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <iostream>
 #include <mutex>
 
 namespace slipway {
+
+namespace {
+
+std::atomic<void (*)()> before_exit = nullptr;
+
+}  // namespace
+
+void at_failure(void (*finish)()) { before_exit = finish; }
 
 void fail(const Error& error) {
   static std::mutex first_failure;
@@ -17,7 +26,8 @@ void fail(const Error& error) {
   std::string text = fmt::format("slipway: error: {}\n", error.cause);
   if (!error.remedy.empty()) text += fmt::format("slipway: remedy: {}\n", error.remedy);
   std::fputs(text.c_str(), stderr);
-  std::fflush(stderr);
+  if (const auto finish = before_exit.load()) finish();
+  std::fflush(nullptr);
   std::_Exit(EXIT_FAILURE);
 }
 

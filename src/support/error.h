@@ -28,6 +28,7 @@ struct Error {
   std::string cause;
   std::string remedy = {};
   std::optional<std::uintptr_t> address = {};  // What a faulting kernel touched, where the back end knows.
+  std::string kernel = {};                     // Its name, likewise.
 };
 
 template <class T>
@@ -41,6 +42,9 @@ using Status = Result<void>;
 // Prints the error once, however many threads fail, and exits with status 1. Output that the program has
 // buffered is written first. Destructors do not run: they could wait on the device or on the failing thread.
 [[noreturn]] void fail(const Error& error);
+
+// Sets what fail() calls after it has printed the error.
+void at_failure(void (*finish)());
 
 void warn(std::string_view message);
 

@@ -16,7 +16,7 @@
 namespace slipway {
 namespace {
 
-// The parsers get text that is trimmed and in lower case.
+// The parsers get text that is trimmed, and in lower case unless it names a file.
 template <auto Field, std::size_t Least = 0>
 bool size(std::string_view text, Settings& settings) {
   const auto bytes = parse_size(text);
@@ -52,24 +52,34 @@ bool offload_policy(std::string_view text, Settings& settings) {
   return text == "mandatory" || text == "disabled" || text == "default";
 }
 
+bool trace_file(std::string_view text, Settings& settings) {
+  settings.trace_file = text;
+  return true;
+}
+
 constexpr std::string_view any_size = "a size such as 4096, 32K or 6G";
 constexpr std::string_view positive_size = "a size above zero, such as 4096, 32K or 6G";
 constexpr std::string_view any_flag = "1, true, on, 0, false or off";
 
 constexpr std::array table{
-    Setting{"OMP_TARGET_OFFLOAD", "mandatory, disabled or default", offload_policy},
-    Setting{"LIBOMPTARGET_INFO", "a bit mask such as 16 or 0x30, or -1 for everything", info_mask},
-    Setting{"LIBOMPTARGET_SHARED_MEMORY_SIZE", any_size, size<&Settings::dynamic_shared_bytes>},
-    Setting{"LIBOMPTARGET_STACK_SIZE", positive_size, size<&Settings::stack_bytes, 1>},
-    Setting{"LIBOMPTARGET_HEAP_SIZE", positive_size, size<&Settings::heap_bytes, 1>},
-    Setting{"LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", any_size, size<&Settings::largest_pooled_bytes>},
-    Setting{"LIBOMPTARGET_TREAT_ATTACH_AUTO_AS_ALWAYS", any_flag, flag<&Settings::always_attach>},
-    Setting{"SLIPWAY_SHARED_STACK_SIZE", any_size, size<&Settings::shared_stack_bytes>},
-    Setting{"SLIPWAY_COPY_THREADS", "a number from 1 to 64",
+    Setting{"OMP_TARGET_OFFLOAD", "default", "mandatory, disabled or default", offload_policy},
+    Setting{"LIBOMPTARGET_INFO", "0", "a bit mask such as 16 or 0x30, or -1 for everything", info_mask},
+    Setting{"LIBOMPTARGET_PROFILE", "no trace", "the name of a file", trace_file},
+    Setting{"LIBOMPTARGET_SHARED_MEMORY_SIZE", "0", any_size, size<&Settings::dynamic_shared_bytes>},
+    Setting{"LIBOMPTARGET_STACK_SIZE", "4 KiB for kernels that recurse", positive_size,
+            size<&Settings::stack_bytes, 1>},
+    Setting{"LIBOMPTARGET_HEAP_SIZE", "1/32 of the card", positive_size, size<&Settings::heap_bytes, 1>},
+    Setting{"LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", "no limit", any_size,
+            size<&Settings::largest_pooled_bytes>},
+    Setting{"LIBOMPTARGET_TREAT_ATTACH_AUTO_AS_ALWAYS", "off", any_flag, flag<&Settings::always_attach>},
+    Setting{"SLIPWAY_DEFER", "off", any_flag, flag<&Settings::defer>},
+    Setting{"SLIPWAY_PROFILE", "off", any_flag, flag<&Settings::prints_profile>},
+    Setting{"SLIPWAY_SHARED_STACK_SIZE", "chosen per kernel", any_size, size<&Settings::shared_stack_bytes>},
+    Setting{"SLIPWAY_COPY_THREADS", "the usable cores, at most 16", "a number from 1 to 64",
             number<&Settings::copy_threads, std::uint32_t, 1, 64>},
-    Setting{"SLIPWAY_VIRTUAL_DEVICES", "a number from 0 to 64",
+    Setting{"SLIPWAY_VIRTUAL_DEVICES", "1", "a number from 0 to 64",
             number<&Settings::virtual_devices, std::uint32_t, 0, 64>},
-    Setting{"SLIPWAY_VIRTUAL_SEED", "a whole number from 0 up",
+    Setting{"SLIPWAY_VIRTUAL_SEED", "no shuffling", "a whole number from 0 up",
             number<&Settings::virtual_seed, std::uint64_t>},
 };
 
@@ -99,11 +109,12 @@ Status check_spelling(std::string_view name) {
 }
 
 Status apply(std::string_view name, std::string_view value, Settings& settings) {
-  const std::string text = lower_case(trimmed(value));
+  const std::string_view text = trimmed(value);
   if (text.empty()) return {};
   const auto* setting = std::ranges::find(table, name, &Setting::name);
   if (setting == table.end()) return check_spelling(name);
-  if (setting->parse(text, settings)) return {};
+  if (setting->parse(setting->parse == trace_file ? std::string(text) : lower_case(text), settings))
+    return {};
   return Error{Errc::bad_setting, fmt::format("{} cannot be '{}'", name, value),
                fmt::format("set it to {}", setting->accepts)};
 }

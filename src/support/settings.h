@@ -23,6 +23,9 @@ struct Settings {
   std::optional<std::size_t> heap_bytes;
   std::optional<std::size_t> largest_pooled_bytes;
   bool always_attach = false;
+  bool defer = false;
+  bool prints_profile = false;
+  std::string trace_file;
   std::optional<std::uint32_t> copy_threads;
   std::uint32_t virtual_devices = 1;
   std::optional<std::uint64_t> virtual_seed;
@@ -30,6 +33,7 @@ struct Settings {
 
 struct Setting {
   std::string_view name;
+  std::string_view by_default;  // As the manual and `slipway info` give it.
   std::string_view accepts;
   bool (*parse)(std::string_view text, Settings& settings);
 };

@@ -16,7 +16,7 @@
 //! virtual virtual64 | copy_past_the_end | fails: omp_target_memcpy.*not within one live device allocation
 //! virtual virtual64 | fresh_memory_is_poisoned | ok
 //! virtual virtual64 | SLIPWAY_VIRTUAL_SEED=5 seeds_bring_out_races | ok
-//! gpu | wild_pointer | fails: bugs.cpp:[0-9]+ .*illegal memory access.*kernel: .*wild_pointer.*given 'p.*no mapped data
+//! gpu mock | wild_pointer | fails: bugs.cpp:[0-9]+ .*illegal memory access.*kernel: .*wild_pointer.*given 'p.*no mapped data
 //! gpu | stack_overflow | fails: kernel: .*stack_overflow.*raise LIBOMPTARGET_STACK_SIZE
 #include "check.h"
 

@@ -1,5 +1,5 @@
-//! all | | ok: at exit: 42.*static destructor: 42.*device destructor: 42
-//! gpus | calls_through_pointers | ok
+//! gpu virtual virtual64 cpu | | ok: at exit: 42.*static destructor: 42.*device destructor: 42
+//! gpu virtual virtual64 | calls_through_pointers | ok
 #include "check.h"
 
 #pragma omp begin declare target

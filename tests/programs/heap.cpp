@@ -5,7 +5,7 @@
 //! gpu | LIBOMPTARGET_HEAP_SIZE=6G more_than_four_gigabytes | ok
 //! gpus | LIBOMPTARGET_HEAP_SIZE=900T | fails: LIBOMPTARGET_HEAP_SIZE asks for
 //! gpus | LIBOMPTARGET_STACK_SIZE=1M | fails: LIBOMPTARGET_STACK_SIZE asks for 1 MiB .* allows 512 KiB
-//! gpus | double_free | fails: not a live block of the device heap
+//! gpu virtual virtual64 | double_free | fails: not a live block of the device heap
 #include "check.h"
 
 namespace {

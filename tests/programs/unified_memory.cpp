@@ -1,6 +1,6 @@
 // A real GPU passes if it can reach pageable memory, and otherwise if the runtime says that it cannot.
 //! virtual virtual64 cpu | | ok
-//! gpu | OMP_TARGET_OFFLOAD=default if_available | ok: (ran on the device|requires unified_shared_memory, but .* cannot reach pageable)
+//! gpu mock | OMP_TARGET_OFFLOAD=default if_available | ok: (ran on the device|requires unified_shared_memory, but .* cannot reach pageable)
 #pragma omp requires unified_shared_memory
 
 #include "check.h"

@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <fstream>
+
 #include "support/sizes.h"
 
 namespace slipway {
@@ -30,12 +32,28 @@ TEST(Settings, IgnoreCaseAndSpaces) {
   EXPECT_EQ(parse("LIBOMPTARGET_INFO=0X30")->info, 0x30U);
 }
 
+TEST(Settings, KeepTheCaseOfAFileName) {
+  EXPECT_EQ(parse("LIBOMPTARGET_PROFILE= My Trace.json ")->trace_file, "My Trace.json");
+}
+
+TEST(Settings, AreInTheManualWithTheirDefaults) {
+  std::ifstream page(SLIPWAY_SOURCE_DIR "/docs/settings.md");
+  std::vector<std::string> documented;
+  for (std::string line; std::getline(page, line) && !line.starts_with("## ");)
+    if (line.starts_with("| `")) documented.push_back(line.substr(0, line.find('|', line.find('|', 1) + 1)));
+  std::vector<std::string> known;
+  for (const Setting& setting : settings_table())
+    known.push_back("| `" + std::string(setting.name) + "` | " + std::string(setting.by_default) + " ");
+  EXPECT_EQ(documented, known);
+}
+
 TEST(Settings, CountAnEmptyValueAsUnset) {
   EXPECT_EQ(parse("LIBOMPTARGET_STACK_SIZE=")->stack_bytes, std::nullopt);
 }
 
 TEST(Settings, NameTheVariableThatIsBad) {
   for (const Setting& setting : settings_table()) {
+    if (setting.name == "LIBOMPTARGET_PROFILE") continue;  // Any text can name a file.
     const auto result = parse((std::string(setting.name) + "=plenty").c_str());
     ASSERT_FALSE(result) << setting.name;
     EXPECT_THAT(result.error().cause, HasSubstr(setting.name));

@@ -131,6 +131,7 @@ struct Copy3D {
   X(destroy_event, cuEventDestroy_v2, (Event))                                                        \
   X(record_event, cuEventRecord, (Event, Stream))                                                     \
   X(query_event, cuEventQuery, (Event))                                                               \
+  X(time_between, cuEventElapsedTime, (float*, Event, Event))                                         \
   X(launch, cuLaunchKernel,                                                                           \
     (Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Stream, void**,  \
      void**))

@@ -60,18 +60,24 @@ class Queue final : public backend::Queue {
             grid.dynamic_shared_bytes, stream_.get(), parameter_addresses_.data(), nullptr);
   }
 
-  void set_mark(std::size_t mark) override {
-    if (!marks_.at(mark)) {
-      Event event = nullptr;
-      enqueue("create an event", &Driver::create_event, &event, event_without_timing);
-      marks_.at(mark) = OwnedEvent(event, {cuda_});
-    }
-    enqueue("record an event", &Driver::record_event, marks_.at(mark).get(), stream_.get());
-  }
+  void set_mark(std::size_t mark) override { record(marks_.at(mark), event_without_timing); }
   Status wait_for_mark(std::size_t mark) override {
     return await(&Driver::query_event, marks_.at(mark).get());
   }
 
+  void set_stamp(std::size_t stamp) override { record(stamps_.at(stamp), 0); }
+  Result<std::chrono::nanoseconds> time_between(std::size_t earlier, std::size_t later) override {
+    float milliseconds = 0;
+    if (status_)
+      note("read the device's clock", poll([&] {
+             return cuda_->time_between(&milliseconds, stamps_.at(earlier).get(), stamps_.at(later).get());
+           }));
+    if (!status_) return status_.error();
+    return std::chrono::round<std::chrono::nanoseconds>(
+        std::chrono::duration<double, std::milli>(milliseconds));
+  }
+
+  bool has_failed() override { return !status_; }
   Status wait() override {
     if (!std::exchange(has_work_, false)) return status_;
     (void)await(&Driver::query_stream, stream_.get());
@@ -82,7 +88,11 @@ class Queue final : public backend::Queue {
     return status_;
   }
   void note_finished() override { has_work_ = false; }
-  bool is_idle() override { return !status_ || cuda_->query_stream(stream_.get()) != Code::not_ready; }
+  bool is_idle() override {
+    const Code code = status_ ? cuda_->query_stream(stream_.get()) : Code::success;
+    if (code != Code::not_ready) note("wait for the device", code);
+    return code != Code::not_ready;
+  }
 
   void* hand_out() override {
     has_work_ = may_have_output_ = true;
@@ -94,6 +104,15 @@ class Queue final : public backend::Queue {
   void enqueue(std::string_view action, Function Driver::* function, Arguments... arguments) {
     has_work_ = true;
     if (status_) note(action, (cuda_.operator->()->*function)(arguments...));
+  }
+
+  void record(OwnedEvent& event, unsigned flags) {
+    if (!event) {
+      Event created = nullptr;
+      enqueue("create an event", &Driver::create_event, &created, flags);
+      event = OwnedEvent(created, {cuda_});
+    }
+    enqueue("record an event", &Driver::record_event, event.get(), stream_.get());
   }
 
   template <class Handle>
@@ -110,6 +129,7 @@ class Queue final : public backend::Queue {
   BoundDriver cuda_;
   OwnedStream stream_;
   std::array<OwnedEvent, mark_count> marks_;
+  std::array<OwnedEvent, stamp_count> stamps_;
   absl::InlinedVector<void*, 32> parameter_addresses_;
   Status status_;
   bool has_work_ = false;

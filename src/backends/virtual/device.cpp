@@ -88,10 +88,12 @@ struct Machine {
 
 class Kernel final : public backend::Kernel {
  public:
-  Kernel(const Code& image, const KernelCode& code) : image(image), code(code) {
+  Kernel(const Code& image, std::string name, const KernelCode& code)
+      : image(image), name(std::move(name)), code(code) {
     info_ = {.lanes = image.lanes,
              .max_threads = code.max_threads,
-             .frame_bytes = static_cast<std::uint32_t>(code.frame_bytes)};
+             .frame_bytes = static_cast<std::uint32_t>(code.frame_bytes),
+             .parameters = static_cast<std::uint32_t>(code.parameter_count)};
     for (const SharedRange& variable : code.shared_variables) info_.static_shared_bytes += variable.bytes;
   }
 
@@ -105,6 +107,7 @@ class Kernel final : public backend::Kernel {
   }
 
   const Code& image;
+  const std::string name;
   const KernelCode& code;
 
  private:
@@ -119,7 +122,7 @@ class Module final : public backend::Module {
     const auto found = image_->code.kernels.find(name);
     if (found == image_->code.kernels.end())
       return Error{Errc::bad_image, "the image lacks the kernel " + name, "rebuild the program"};
-    auto kernel = std::make_unique<Kernel>(image_->code, found->second);
+    auto kernel = std::make_unique<Kernel>(image_->code, name, found->second);
     if (kernel->info().static_shared_bytes > most_static_shared_bytes)
       return Error{Errc::bad_image,
                    fmt::format("the kernel has {} of static shared memory, and a GPU allows 48 KiB",
@@ -151,7 +154,7 @@ class Queue final : public backend::ThreadQueue {
     const auto& kernel = static_cast<const Kernel&>(any_kernel);
     add([&machine = machine_, &kernel, grid,
          values = std::vector(parameters.begin(), parameters.end())]() -> Status {
-      if (values.size() < kernel.code.parameter_count)
+      if (values.size() < kernel.info().parameters)
         return Error{Errc::bad_image, "the kernel has more parameters than the host passes",
                      "rebuild the whole program"};
       Launch launch{kernel.image,
@@ -162,7 +165,9 @@ class Queue final : public backend::ThreadQueue {
                     machine.stack_bytes,
                     machine.may_use_host_memory,
                     machine.seed};
-      return machine.run(launch);
+      Status outcome = machine.run(launch);
+      if (!outcome) outcome.error().kernel = kernel.name;
+      return outcome;
     });
   }
 
