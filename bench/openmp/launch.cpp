@@ -1,5 +1,8 @@
 // What a target region costs when its data is already on the device.
-#include <array>
+#include <omp.h>
+
+#include <ctime>
+#include <thread>
 
 #include "bench/openmp/cases.h"
 
@@ -7,6 +10,9 @@ namespace bench {
 namespace {
 
 constexpr int n = 1024;
+
+// libomp's threads spin for 200 ms after the case that used them.
+void let_idle_threads_sleep() { std::this_thread::sleep_for(std::chrono::milliseconds(300)); }
 
 Outcome empty() {
   return {microseconds([] {
@@ -100,6 +106,7 @@ Outcome host_task_chain() {
 
 Outcome from_threads(int threads) {
   constexpr int launches = 500;
+  let_idle_threads_sleep();
   return time_increments(threads, launches, [=](double* a) {
 #pragma omp parallel for num_threads(threads)
     for (int thread = 0; thread < threads; ++thread) {
@@ -112,6 +119,17 @@ Outcome from_threads(int threads) {
   });
 }
 
+// The processor time that the host spends in waiting for a kernel of one second.
+Outcome long_wait() {
+  let_idle_threads_sleep();
+  const std::clock_t start = std::clock();
+  const double began = omp_get_wtime();
+#pragma omp target
+  for (const double end = omp_get_wtime() + 1; omp_get_wtime() < end;) {
+  }
+  return {1e6 * static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC, omp_get_wtime() - began > 0.5};
+}
+
 }  // namespace
 
 void add_launch_cases(Cases& cases) {
@@ -119,10 +137,11 @@ void add_launch_cases(Cases& cases) {
                              {"launch_loop", short_loop},
                              {"launch_lambda", with_lambda},
                              {"launch_1M_mappings", among_many_mappings},
-                             {"launch_8threads", [] { return from_threads(8); }},
-                             {"launch_16threads", [] { return from_threads(16); }},
                              {"nowait_chain", nowait_chain},
-                             {"nowait_host_tasks", host_task_chain}});
+                             {"nowait_host_tasks", host_task_chain},
+{"launch_8threads", [] { return from_threads(8); }},
+{"launch_16threads", [] { return from_threads(16); }},
+{"wait_cpu_time", long_wait}});
 }
 
 }  // namespace bench

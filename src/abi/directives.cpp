@@ -171,6 +171,14 @@ void __tgt_push_mapper_component(mapping::MapList* list, void* base, void* begin
                        static_cast<std::uint16_t>(type)});
 }
 
+// Clang calls these for CUDA's <<<...>>> under -foffload-via-llvm, the first of them first.
+void __llvmPushCallConfiguration() {
+  fail({Errc::unsupported, "Slipway runs OpenMP constructs, not CUDA kernels built with -foffload-via-llvm",
+        "build the CUDA sources without that flag, or with nvcc, and link them in"});
+}
+void __llvmPopCallConfiguration() { __llvmPushCallConfiguration(); }
+void llvmLaunchKernel() { __llvmPushCallConfiguration(); }
+
 }  // extern "C"
 // NOLINTEND(*-reserved-identifier, *-identifier-naming)
 

@@ -77,7 +77,8 @@ class Module {
  public:
   virtual ~Module() = default;
   virtual Result<std::unique_ptr<Kernel>> kernel(const std::string& name) = 0;
-  virtual std::optional<Global> global(const std::string& name) = 0;
+  // Empty if the image has no such variable.
+  virtual Result<std::optional<Global>> global(const std::string& name) = 0;
   // A kernel with no parameters that runs the image's constructors or destructors on one thread, or null.
   virtual Result<std::unique_ptr<Kernel>> lifetime_kernel(LifetimeStep step) = 0;
 };

@@ -23,6 +23,7 @@ struct Workspace {
   std::vector<memory::Block> temporary_blocks;
   std::vector<std::uint64_t> parameters;
   std::vector<std::span<std::byte>> inline_results;
+  std::vector<observe::CopyEvent> unreported_downloads;
   memory::Block private_scratch;
 
   void clear() {

@@ -86,7 +86,7 @@ Status Plan::give_storage() {
       if (stands_alone && bytes > 0) break;
       const std::size_t padding = alignment_padding(mapping.base, mapping.begin);
       mapping.device = DeviceAddress{
-          round_up(bytes, padding > 0 ? full_alignment : alignment_for(mapping.bytes)) + padding};
+          align_up(bytes, padding > 0 ? full_alignment : alignment_for(mapping.bytes)) + padding};
       bytes = bits(mapping.device) + mapping.bytes;
       is_full = stands_alone || bytes >= largest_group_bytes;
     }
@@ -133,11 +133,11 @@ void Plan::gather_copy(Direction direction, const MapItem& item, HostAddress beg
   const HostAddress end = std::min(begin + bytes, mapping.end());
   begin = std::max(begin, mapping.begin);
   if (begin >= end) return;
-  const memory::Piece piece{begin, mapping.translate(begin), static_cast<std::size_t>(end - begin),
-                            mapping.storage ? mapping.storage->address() : mapping.device};
-  report_copy(direction, item, piece);
-
   const bool is_upload = direction == Direction::to_device;
+  const memory::Piece& piece = (is_upload ? work_.uploads : work_.downloads).emplace_back(begin, mapping.translate(begin), static_cast<std::size_t>(end - begin),
+                            mapping.storage ? mapping.storage->address() : mapping.device);
+  if (events().is_on()) report_copy(direction, item, piece);
+
   if (mapping.has_attached_pointers)
     device_.table().attachments().for_each_in(
         begin, piece.bytes, [&](HostAddress pointer, DeviceAddress value) {
@@ -147,7 +147,6 @@ void Plan::gather_copy(Direction direction, const MapItem& item, HostAddress beg
             std::memcpy(static_cast<void*>(&work_.host_pointers.emplace_back(pointer, nullptr).second),
                         pointer, sizeof(void*));
         });
-  (is_upload ? work_.uploads : work_.downloads).push_back(piece);
 }
 
 void Plan::gather_updates() {
@@ -200,6 +199,8 @@ void Plan::download() {
 Status Plan::wait() {
   if (auto finished = lane_->transfers().finish(); !finished) return finished;
   lane_->backlog().clear();
+  for (const observe::CopyEvent& copy : work_.unreported_downloads) emit(&observe::Listener::copy, copy);
+  work_.unreported_downloads.clear();
   if (auto timed =
           stopwatch_.collect([&](const observe::Span& span) { emit(&observe::Listener::timed, span); });
       !timed)
@@ -271,7 +272,7 @@ void Plan::keep_temporary_blocks() {
 }
 
 void Plan::conclude() {
-  mapping::Table::publish(maps());
+  device_.table().publish(maps());
   if (events().is_on() || device_.info().checks_accesses)
     for (const Claim& claim : maps().claims) {
       if (!claim.is_last) continue;
@@ -308,7 +309,14 @@ bool Plan::is_late(const Error& error) const {
 void Plan::report_copy(Direction direction, const MapItem& item, const memory::Piece& piece) const {
   observe::CopyEvent event{direction, as_pointer(piece.device), piece.host, piece.bytes, item.name};
   if (direction == Direction::to_host) std::swap(event.to, event.from);
-  emit(&observe::Listener::copy, event);
+  report(event);
+}
+
+void Plan::report(const observe::CopyEvent& copy) const {
+  if (copy.direction != Direction::to_host)
+    emit(&observe::Listener::copy, copy);
+  else if (events().is_on())
+    work_.unreported_downloads.push_back(copy);
 }
 
 void Plan::report_claims() const {

@@ -56,6 +56,8 @@ class Plan {
             const Event& event) const {
     events().emit(call, construct_, event);
   }
+  // Listeners hear of a copy while the host's side of it can be read: a copy to the host, once it has arrived.
+  void report(const observe::CopyEvent& copy) const;
   [[nodiscard]] const observe::Events& events() const { return device_.process().events; }
   [[nodiscard]] const observe::Construct& construct() const { return construct_; }
   Device& device() { return device_; }

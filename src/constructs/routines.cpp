@@ -90,9 +90,7 @@ Status copy_memory(Location to, Location from, std::size_t bytes, const observe:
   }
   return on_lane(*device, routine, [&](Plan& plan) {
     const Direction direction = direction_of(to, from);
-    plan.emit(
-        &observe::Listener::copy,
-        observe::CopyEvent{direction, to.address, from.address, bytes, nullptr,
+    plan.report(observe::CopyEvent{direction, to.address, from.address, bytes, nullptr,
                            from.device != nullptr ? std::optional(from.device->number()) : std::nullopt});
     if (direction == Direction::between_devices)
       plan.stopwatch().time(observe::Phase::device_copy, [&] {
@@ -133,8 +131,7 @@ Status copy_rectangle(const RectangleSide& to, const RectangleSide& from, std::s
   return on_lane(*device, routine, [&](Plan& plan) {
     const Direction direction = direction_of(to.array, from.array);
     const auto copy_box = [&](std::byte* to_box, std::byte* from_box) {
-      plan.emit(&observe::Listener::copy,
-                observe::CopyEvent{direction, to_box, from_box, row_bytes * rows * planes});
+      plan.report(observe::CopyEvent{direction, to_box, from_box, row_bytes * rows * planes});
       plan.lane().queue().copy_box({side_at(to, to_box), side_at(from, from_box), row_bytes, rows, planes});
     };
     plan.stopwatch().time(observe::phase_of(direction),

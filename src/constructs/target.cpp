@@ -196,7 +196,7 @@ Status TargetRegion::copy_private_items() {
     const MapItem& item = items[index];
     if (!is_private(item)) continue;
     if (shares_scratch(item)) {
-      work.private_copies[index] = DeviceAddress{round_up(scratch_bytes, alignment_for(item.bytes))};
+      work.private_copies[index] = DeviceAddress{align_up(scratch_bytes, alignment_for(item.bytes))};
       scratch_bytes = bits(work.private_copies[index]) + item.bytes;
       continue;
     }
@@ -216,7 +216,7 @@ Status TargetRegion::copy_private_items() {
       work.patches.push_back({copy, plan_.translate(item, item.section_base())});
     if (!item.type.has(MapType::to | MapType::attach) || item.bytes == 0) continue;
     work.uploads.push_back({private_source(item), copy, item.bytes, shares_scratch(item) ? *scratch : copy});
-    plan_.emit(&observe::Listener::copy, observe::CopyEvent{observe::Direction::to_device, as_pointer(copy),
+    plan_.report(observe::CopyEvent{observe::Direction::to_device, as_pointer(copy),
                                                             private_source(item), item.bytes, item.name});
   }
   return {};

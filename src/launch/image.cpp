@@ -24,7 +24,9 @@ Status write(DeviceAddress to, const T& value, backend::Queue& queue) {
 
 template <class T>
 Status Image::read(const std::string& name, T& value, backend::Queue& queue) {
-  const auto global = module_->global(name);
+  const auto found = module_->global(name);
+  if (!found) return found.error();
+  const std::optional<backend::Global>& global = *found;
   if (!global) return {};
   if (global->bytes < sizeof value)
     return Error{Errc::bad_image, fmt::format("{} has a layout that Slipway does not know", name),
@@ -49,7 +51,9 @@ Status Image::load(backend::Queue& queue, const Surroundings& surroundings) {
   auto copy_kernel = module_->kernel(protocol::copy_kernel_name);
   if (!copy_kernel) return copy_kernel.error();
   copy_kernel_ = std::move(*copy_kernel);
-  heap_descriptor_ = module_->global(protocol::heap_symbol);
+  const auto heap_descriptor = module_->global(protocol::heap_symbol);
+  if (!heap_descriptor) return heap_descriptor.error();
+  heap_descriptor_ = *heap_descriptor;
   lacks_heap_ = heap_descriptor_.has_value();
   return run(backend::LifetimeStep::construct, queue);
 }
@@ -70,7 +74,9 @@ Status Image::check_version(backend::Queue& queue) {
 Status Image::find_counterparts(backend::Queue& queue, const Surroundings& surroundings) {
   for (const Symbol& symbol : program_->symbols) {
     if (symbol.kind == Symbol::Kind::kernel) continue;
-    const auto global = module_->global(symbol.name);
+    const auto found = module_->global(symbol.name);
+    if (!found) return found.error();
+    const std::optional<backend::Global>& global = *found;
     // The device link drops a variable that is declared for the device but defined in a host-only file.
     if (!global) continue;
     DeviceAddress device = global->address;
@@ -118,7 +124,8 @@ Status Image::write_environment(backend::Queue& queue, const Surroundings& surro
       .fault_report = services_.fault_report(),
       .mailboxes = services_.mailboxes()};
   const auto global = module_->global(protocol::environment_symbol);
-  return global ? write(global->address, environment, queue) : Status{};
+  if (!global) return global.error();
+  return *global ? write((*global)->address, environment, queue) : Status{};
 }
 
 Status Image::run(backend::LifetimeStep step, backend::Queue& queue) {
@@ -137,6 +144,7 @@ Status Image::run(backend::LifetimeStep step, backend::Queue& queue) {
 Status Image::describe(Kernel& kernel, backend::Queue& queue) {
   const std::string& name = kernel.symbol.name;
   auto code = module_->kernel(name);
+  if (!code && code.error().code != Errc::bad_image) return code.error();
   if (!code)
     return Error{code.error().code, code.error().cause,
                  "if the region is in a template that takes a lambda, Clang may have named it differently "
@@ -154,8 +162,9 @@ Status Image::describe(Kernel& kernel, backend::Queue& queue) {
                  "map large arrays instead of making them private or firstprivate"};
 
   // A kernel with no environment is bare.
-  kernel.environment =
-      module_->global(name + protocol::kernel_environment_suffix).value_or(backend::Global{}).address;
+  const auto environment = module_->global(name + protocol::kernel_environment_suffix);
+  if (!environment) return environment.error();
+  kernel.environment = environment->value_or(backend::Global{}).address;
   if (auto got = read(name + protocol::kernel_environment_suffix, facts.environment, queue); !got) return got;
   if (facts.environment.mode > protocol::ExecutionMode::converted)
     return Error{Errc::unsupported,

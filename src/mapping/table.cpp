@@ -53,10 +53,8 @@ bool release(Claim& claim, bool may_be_last, Table::Release which) {
   return true;
 }
 
-void set_phase(Mapping& mapping, Phase phase) {
-  mapping.phase = phase;
-  mapping.phase.notify_all();
-}
+// Table::wake must follow.
+void set_phase(Mapping& mapping, Phase phase) { mapping.phase.store(phase, std::memory_order_release); }
 
 }  // namespace
 
@@ -73,7 +71,11 @@ std::optional<MapFault> Table::resolve(MapList& list, Mode mode) {
     if (outcome.needs_to_create) create_missing(list);
     if (mode == Mode::find) return Outcome{};
     claim_pointers(list);
-    for (const Claim& claim : list.claims) claim.mapping->references += references_of(claim);
+    for (const Claim& claim : list.claims)
+      if (claim.created)
+        claim.mapping->references.store(references_of(claim), std::memory_order_relaxed);
+      else
+        claim.mapping->references += references_of(claim);
     return Outcome{};
   };
   for (;;) {
@@ -134,10 +136,9 @@ void Table::create_missing(MapList& list) {
     if (growing != nullptr && item.begin < growing->end()) {
       growing->bytes = std::max<std::size_t>(growing->bytes, item.begin + item.bytes - growing->begin);
     } else {
-      list.claims.push_back(
-          {.mapping = std::make_shared<Mapping>(item.begin, item.bytes, item.section_base(), item.name),
-           .created = true});
-      growing = list.claims.back().mapping.get();
+      Claim& claim = list.claims.emplace_back(std::make_shared<Mapping>(item.begin, item.bytes, item.section_base(), item.name));
+      claim.created = true;
+      growing = claim.mapping.get();
     }
   }
 
@@ -151,7 +152,7 @@ void Table::create_missing(MapList& list) {
   }
   auto hint = by_end_.end();
   for (const Claim& claim : std::span(list.claims).subspan(first_created))
-    hint = std::next(by_end_.insert(hint, {claim.mapping->end(), claim.mapping}));
+    hint = std::next(by_end_.try_emplace(hint, claim.mapping->end(), claim.mapping));
 }
 
 // Finds both ends of each pointer to attach or translate. These claims change no count.
@@ -197,13 +198,24 @@ const Table::Entry* Table::pointed_into(HostAddress pointer) const {
 
 void Table::await_change(const Mapping& mapping, Phase phase) {
   if (mapping.phase != phase) return;
-  contended_ = true;
+  contended_.fetch_or(1);
   mapping.phase.wait(phase);
 }
 
+// A waiter sets the flag and then reads the phase. Exchanging the flag orders both against all that we stored.
+void Table::wake(std::span<const Claim> claims) {
+  if (contended_.fetch_or(0) != 0)
+    for (const Claim& claim : claims) claim.mapping->phase.notify_all();
+}
+
 void Table::publish(MapList& list) {
+  bool has_changed = false;
   for (const Claim& claim : list.claims)
-    if (claim.created && claim.mapping->phase == Phase::arriving) set_phase(*claim.mapping, Phase::present);
+    if (claim.created && claim.mapping->phase == Phase::arriving) {
+      set_phase(*claim.mapping, Phase::present);
+      has_changed = true;
+    }
+  if (has_changed) wake(list.claims);
 }
 
 bool Table::leave(MapList& list, Release which) {
@@ -220,14 +232,27 @@ bool Table::leave(MapList& list, Release which) {
     set_phase(*claim.mapping, Phase::leaving);
     any_last = true;
   }
+  wake(list.claims);
   return any_last;
 }
 
 void Table::remove(MapList& list) {
   if (std::ranges::none_of(list.claims, &Claim::is_last)) return;
   const std::unique_lock lock(mutex_);
-  for (Claim& claim : list.claims)
-    if (std::exchange(claim.is_last, false)) erase(*claim.mapping);
+  // Mappings that were made together are usually neighbours, and the tree erases a run of them at once.
+  auto first = by_end_.end();
+  auto next = first;
+  for (Claim& claim : list.claims) {
+    if (!std::exchange(claim.is_last, false)) continue;
+    retire(*claim.mapping);
+    if (next == by_end_.end() || next->second != claim.mapping) {
+      by_end_.erase(first, next);
+      first = next = by_end_.find(claim.mapping->end());
+    }
+    ++next;
+  }
+  by_end_.erase(first, next);
+  wake(list.claims);
 }
 
 bool Table::is_last_holder(const Claim& claim) {
@@ -260,10 +285,9 @@ void Table::merge(MapList& into, MapList& from) {
   from.clear();
 }
 
-void Table::erase(Mapping& mapping) {
+void Table::retire(Mapping& mapping) {
   if (mapping.has_attached_pointers) attachments_.forget(mapping.begin, mapping.bytes);
   set_phase(mapping, Phase::gone);
-  by_end_.erase(mapping.end());
 }
 
 std::shared_ptr<Mapping> Table::locate(const void* host) {
@@ -296,7 +320,8 @@ std::shared_ptr<Mapping> Table::remove_permanent(HostAddress begin, Lifetime lif
   const Entry* entry = overlapping(begin, 1);
   if (entry == nullptr || (*entry)->begin != begin || (*entry)->lifetime != lifetime) return nullptr;
   Entry removed = *entry;
-  erase(*removed);
+  retire(*removed);
+  by_end_.erase(removed->end());
   return removed;
 }
 

@@ -5,6 +5,7 @@
 
 #include <optional>
 #include <shared_mutex>
+#include <span>
 
 #include "mapping/attachments.h"
 #include "mapping/map_list.h"
@@ -23,7 +24,7 @@ class Table {
   // Claims a mapping for each item, creating those that are missing, and adds one reference to each.
   // The caller gives the created ones storage and contents, then calls publish.
   [[nodiscard]] std::optional<MapFault> enter(MapList& list);
-  static void publish(MapList& list);
+  void publish(MapList& list);
   // Claims the mappings that exist, and changes no count.
   [[nodiscard]] std::optional<MapFault> find(MapList& list);
 
@@ -48,7 +49,7 @@ class Table {
   Attachments& attachments() { return attachments_; }
   // Whether a thread has ever had to wait for another's mapping. From then on, constructs should keep
   // mappings arriving or leaving only while they copy, and not while a kernel runs.
-  [[nodiscard]] bool is_contended() const { return contended_.load(std::memory_order_relaxed); }
+  [[nodiscard]] bool is_contended() const { return contended_.load(std::memory_order_relaxed) != 0; }
   // Under unified shared memory only `close` makes a copy.
   void share_host_memory() { shares_host_memory_ = true; }
   [[nodiscard]] bool shares_host_memory() const {
@@ -72,13 +73,14 @@ class Table {
   [[nodiscard]] const Entry* overlapping(HostAddress begin, std::size_t bytes) const;
   [[nodiscard]] const Entry* pointed_into(HostAddress pointer) const;
   void await_change(const Mapping& mapping, Phase phase);
-  void erase(Mapping& mapping);
+  void wake(std::span<const Claim> claims);
+  void retire(Mapping& mapping);
 
   mutable std::shared_mutex mutex_;
   // Ranges never overlap, so the first one that ends above an address is the only one that can hold it.
   absl::btree_map<HostAddress, Entry> by_end_;
   Attachments attachments_;
-  std::atomic<bool> contended_ = false;
+  std::atomic<unsigned> contended_ = 0;
   std::atomic<bool> shares_host_memory_ = false;
 };
 

@@ -142,7 +142,7 @@ Code find(Function* function, CUmod_st& module, const char* name) {
 }
 
 Code find(DeviceAddress* address, std::size_t* bytes, CUmod_st& module, const char* name) {
-  const auto global = module.module->global(name);
+  const auto global = module.module->global(name).value();
   if (global) *address = global->address, *bytes = global->bytes;
   return global ? Code::success : Code::not_found;
 }

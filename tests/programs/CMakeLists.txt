@@ -37,6 +37,9 @@ endfunction()
 
 function(add_runs name target program source)
   add_test(NAME ${name} COMMAND ${PROJECT_SOURCE_DIR}/tests/run-program ${target} ${program} ${source})
+  if(name MATCHES ^budgets-gpu)
+    set_property(TEST ${name} PROPERTY RUN_SERIAL ON)
+  endif()
   set_property(TEST ${name} PROPERTY ENVIRONMENT MOCK_CUDA=$<TARGET_FILE:mock_cuda> ${ARGN})
 endfunction()
 
@@ -84,9 +87,11 @@ foreach(source ${sources} ${generated_loops})
   add_variant(${source} virtual virtual-plain -O2 -fno-slipway-speed)
   add_variant(${source} cpu cpu-O2 -O2)
   if(SLIPWAY_TEST_GPU)
-    add_variant(${source} gpu gpu-O0 -O0)
     add_variant(${source} gpu gpu-O3 -O3)
-    add_variant(${source} gpu gpu-plain -O2 -fno-slipway-speed)
+  endif()
+  if(SLIPWAY_TEST_GPU AND NOT source MATCHES budgets.cpp$)
+    add_variant(${source} gpu gpu-O0 -O0)
+    add_variant(${source} gpu gpu-plain -O2 -fno-slipway-speed -DWITHOUT_SPEED_PASSES)
   endif()
 endforeach()
 
@@ -102,7 +107,8 @@ if(SLIPWAY_TEST_GPU)
   add_custom_target(gpu-tests
     COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:omptarget> ${SLIPWAY_LIBOMP} ${bundle}/lib
     COMMAND ${CMAKE_COMMAND} -E copy ${sources} ${generated_loops} ${bundle}/sources
-    COMMAND ${CMAKE_COMMAND} -E copy ${PROJECT_SOURCE_DIR}/tests/run-program ${PROJECT_SOURCE_DIR}/tests/run-on-gpu ${bundle}
+    COMMAND ${CMAKE_COMMAND} -E copy ${PROJECT_SOURCE_DIR}/tests/run-program ${PROJECT_SOURCE_DIR}/tests/run-on-gpu
+            $<TARGET_FILE:slipway> ${bundle}
     DEPENDS ${gpu_programs})
   add_dependencies(gpu-tests ${toolchain})
   add_dependencies(test-programs gpu-tests)

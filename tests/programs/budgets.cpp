@@ -4,6 +4,8 @@
 //! mock gpu | growing_arrays | ok
 //! gpu | memory_stays_flat | ok
 //! gpu | mapped_memory_can_be_exported | ok
+#include <malloc.h>
+
 #include "driver.h"
 
 namespace {
@@ -87,6 +89,19 @@ void deep_copy_takes_few_calls() {
   CHECK(calls_in("cuLaunch", work) + calls_in("cuMemcpy", work) <= 5 && a[497] == 7);
 }
 
+void bookkeeping_is_small() {
+  constexpr int count = 100'000;
+  const Array<Cell> storage(count);
+  const Array<double> values(4 * count);
+  Cell* cells = storage.get();
+  for (int index = 0; index < count; ++index) cells[index].values = values.get() + 4 * index;
+  const auto in_use = [] { return mallinfo2().uordblks + mallinfo2().hblkhd; };
+  const size_t before = in_use();
+#pragma omp target enter data map(to : cells[ : count])
+  CHECK(omp_target_is_present(cells[count - 1].values, 0) && in_use() - before <= 200 * count);
+#pragma omp target exit data map(release : cells[ : count])
+}
+
 // The host's side is never touched.
 void map_for_a_moment([[maybe_unused]] size_t bytes) {
   [[maybe_unused]] const char* p = opaque(reinterpret_cast<char*>(1UL << 60));
@@ -142,6 +157,6 @@ void mapped_memory_can_be_exported() {
 }  // namespace
 
 TEST_MAIN(CASE(launch_on_present_data), CASE(reduction_of_present_data), CASE(update),
-          CASE(small_objects_travel_together), CASE(deep_copy_takes_few_calls), NAMED_CASE(pool_gives_back),
+          CASE(small_objects_travel_together), CASE(deep_copy_takes_few_calls), CASE(bookkeeping_is_small), NAMED_CASE(pool_gives_back),
           NAMED_CASE(growing_arrays), NAMED_CASE(memory_stays_flat),
           NAMED_CASE(mapped_memory_can_be_exported))

@@ -7,6 +7,12 @@
 
 namespace {
 
+#if defined(__OPTIMIZE__) && !defined(WITHOUT_SPEED_PASSES)
+constexpr bool may_need_many_registers = false;
+#else
+constexpr bool may_need_many_registers = true;
+#endif
+
 long sum_below(long n) { return n * (n - 1) / 2; }
 
 void check_grid(int teams, int threads) {
@@ -17,9 +23,8 @@ void check_grid(int teams, int threads) {
     reduction(max : size)
   for (int i = 0; i < n; ++i) sum += i, size = omp_get_num_threads();
   CHECK(sum == 5 + sum_below(n) && size <= threads);
-#ifdef __OPTIMIZE__  // Otherwise the kernel has too many registers for the largest teams.
-  CHECK(size == threads);
-#endif
+  // Without the speed passes, the kernel can have too many registers for the largest teams.
+  CHECK(size == threads || may_need_many_registers);
 }
 
 void team_sizes() {

@@ -57,13 +57,13 @@ class Module final : public backend::Module {
     return std::make_unique<Kernel>(entry);
   }
 
-  std::optional<backend::Global> global(const std::string& name) override {
+  Result<std::optional<backend::Global>> global(const std::string& name) override {
     void* address = dlsym(library_, name.c_str());
     Dl_info place;
     Elf64_Sym* symbol = nullptr;
     if (address == nullptr ||
         dladdr1(address, &place, reinterpret_cast<void**>(&symbol), RTLD_DL_SYMENT) == 0)
-      return {};
+      return std::nullopt;
     return backend::Global{as_device_address(address), symbol != nullptr ? symbol->st_size : 0};
   }
 

@@ -27,8 +27,8 @@ class Device final : public backend::Device {
   Device(const Driver& driver, int handle) : driver_(driver), handle_(handle) {
     std::array<char, 256> name{};
     Uuid uuid{};
-    driver.device_name(name.data(), name.size() - 1, handle);
-    driver.device_uuid(&uuid, handle);
+    note(driver.device_name(name.data(), name.size() - 1, handle));
+    note(driver.device_uuid(&uuid, handle));
     sm_ = attribute(DeviceAttribute::major) * 10 + attribute(DeviceAttribute::minor);
     info_ = {.name = name.data(),
              .architecture = fmt::format("sm_{}", sm_),
@@ -38,8 +38,11 @@ class Device final : public backend::Device {
              .shared_bytes_per_team = attribute(DeviceAttribute::shared_bytes_per_block),
              .max_stack_bytes = 512 * kib,
              .reaches_pageable_memory = attribute(DeviceAttribute::pageable_memory_access) != 0};
-    driver.device_memory(&info_.memory_bytes, handle);
+    note(driver.device_memory(&info_.memory_bytes, handle));
   }
+
+  // The first failure in asking what the device is.
+  [[nodiscard]] Code failure() const { return failure_; }
 
   [[nodiscard]] const backend::DeviceInfo& info() const override { return info_; }
 
@@ -107,7 +110,8 @@ class Device final : public backend::Device {
 
   Result<std::size_t> reserve_stack(std::size_t bytes) override {
     std::size_t in_force = 0;
-    cuda_->get_limit(&in_force, Limit::stack_bytes);
+    if (auto read = driver_.check(cuda_->get_limit(&in_force, Limit::stack_bytes), "tell the stack's size"); !read)
+      return read.error();
     if (in_force >= bytes) return in_force;
     if (const Code code = cuda_->set_limit(Limit::stack_bytes, bytes); code != Code::success)
       return driver_.describe(code, fmt::format("reserve {} of stack for each thread", format_size(bytes)));
@@ -119,15 +123,19 @@ class Device final : public backend::Device {
   }
 
  private:
-  [[nodiscard]] std::uint32_t attribute(DeviceAttribute which) const {
+  void note(Code code) {
+    if (failure_ == Code::success) failure_ = code;
+  }
+  std::uint32_t attribute(DeviceAttribute which) {
     int value = 0;
-    driver_.device_attribute(&value, which, handle_);
+    note(driver_.device_attribute(&value, which, handle_));
     return value;
   }
 
   const Driver driver_;
   BoundDriver cuda_{&driver_};
   int handle_;
+  Code failure_ = Code::success;
   unsigned sm_;
   backend::DeviceInfo info_;
 };
@@ -146,7 +154,10 @@ Result<backend::Devices> find_devices(const Driver& driver) {
   for (int index = 0; index < count && code == Code::success; ++index) {
     int handle = 0;
     code = driver.device_at(&handle, index);
-    if (code == Code::success) devices.push_back(std::make_unique<Device>(driver, handle));
+    if (code != Code::success) break;
+    auto device = std::make_unique<Device>(driver, handle);
+    code = device->failure();
+    devices.push_back(std::move(device));
   }
   if (code != Code::success)
     return Error{

@@ -32,15 +32,31 @@ class Module final : public backend::Module {
 
   Result<std::unique_ptr<backend::Kernel>> kernel(const std::string& name) override {
     Function function = nullptr;
-    if (const Code code = cuda_->find_function(&function, handle_.get(), name.c_str()); code != Code::success)
-      return cuda_->describe(code, "load the kernel " + name);
-    return std::make_unique<Kernel>(cuda_, function, device_);
+    Code code = cuda_->find_function(&function, handle_.get(), name.c_str());
+    if (code == Code::not_found) return Error{Errc::bad_image, "the image lacks the kernel " + name, "rebuild the program"};
+    const auto attribute = [&](FunctionAttribute which) {
+      int value = 0;
+      if (code == Code::success) code = cuda_->function_attribute(&value, which, function);
+      return static_cast<std::uint32_t>(value);
+    };
+    const backend::KernelInfo info{.lanes = 32,
+                                   .max_threads = attribute(FunctionAttribute::max_threads),
+                                   .registers = attribute(FunctionAttribute::registers),
+                                   .static_shared_bytes = attribute(FunctionAttribute::static_shared_bytes),
+                                   .frame_bytes = attribute(FunctionAttribute::local_bytes)};
+    // This only permits launches above 48 KB. Each launch still takes just what it asks for.
+    if (code == Code::success)
+      code = cuda_->set_function_attribute(function, FunctionAttribute::max_dynamic_shared_bytes,
+                                           static_cast<int>(device_.shared_bytes_per_team - info.static_shared_bytes));
+    if (code != Code::success) return cuda_->describe(code, "load the kernel " + name);
+    return std::make_unique<Kernel>(cuda_, function, device_.multiprocessors, info);
   }
 
-  std::optional<backend::Global> global(const std::string& name) override {
+  Result<std::optional<backend::Global>> global(const std::string& name) override {
     backend::Global found{};
-    if (cuda_->find_global(&found.address, &found.bytes, handle_.get(), name.c_str()) != Code::success)
-      return {};
+    const Code code = cuda_->find_global(&found.address, &found.bytes, handle_.get(), name.c_str());
+    if (code == Code::not_found) return std::nullopt;
+    if (code != Code::success) return cuda_->describe(code, "look up " + name);
     return found;
   }
 
@@ -70,7 +86,9 @@ class Module final : public backend::Module {
 
     Code code = Code::success;
     const auto address_of = [&](std::string_view name) {
-      return global(std::string(name)).value_or(backend::Global{}).address;
+      backend::Global found{};
+      if (code == Code::success) code = cuda_->find_global(&found.address, &found.bytes, handle_.get(), std::string(name).c_str());
+      return found.address;
     };
     const auto copy_pointer = [&](DeviceAddress to, DeviceAddress from) {
       if (code == Code::success) code = cuda_->copy_now(to, from, sizeof from);
@@ -95,23 +113,6 @@ class Module final : public backend::Module {
 
 }  // namespace
 
-Kernel::Kernel(BoundDriver cuda, Function function, const backend::DeviceInfo& device)
-    : cuda_(cuda), function_(function), multiprocessors_(device.multiprocessors) {
-  const auto attribute = [&](FunctionAttribute which) {
-    int value = 0;
-    cuda->function_attribute(&value, which, function);
-    return static_cast<std::uint32_t>(value);
-  };
-  info_ = {.lanes = 32,
-           .max_threads = std::max(attribute(FunctionAttribute::max_threads), 1U),
-           .registers = attribute(FunctionAttribute::registers),
-           .static_shared_bytes = attribute(FunctionAttribute::static_shared_bytes),
-           .frame_bytes = attribute(FunctionAttribute::local_bytes)};
-  // This only permits launches above 48 KB. Each launch still takes just what it asks for.
-  cuda->set_function_attribute(function, FunctionAttribute::max_dynamic_shared_bytes,
-                               static_cast<int>(device.shared_bytes_per_team - info_.static_shared_bytes));
-}
-
 std::uint32_t Kernel::resident_teams(std::uint32_t threads, std::uint32_t dynamic_shared) const {
   int teams = 1;
   cuda_->occupancy(&teams, function_, static_cast<int>(threads), dynamic_shared);
@@ -131,7 +132,7 @@ Result<std::unique_ptr<backend::Module>> load_module(BoundDriver cuda, const bac
     int version = 0;
     cuda->driver_version(&version);
     error.remedy =
-        fmt::format("the driver supports CUDA {}.{}; update it, or rebuild with a toolkit no newer than that",
+        fmt::format("the driver supports CUDA {}.{}; rebuild with a toolkit no newer than that, or update it; if the toolkit is no newer, the image is damaged",
                     version / 1000, version % 1000 / 10);
   }
   return error;

@@ -7,7 +7,8 @@ namespace slipway::cuda {
 
 class Kernel final : public backend::Kernel {
  public:
-  Kernel(BoundDriver cuda, Function function, const backend::DeviceInfo& device);
+  Kernel(BoundDriver cuda, Function function, std::uint32_t multiprocessors, const backend::KernelInfo& info)
+      : cuda_(cuda), function_(function), multiprocessors_(multiprocessors), info_(info) {}
 
   [[nodiscard]] const backend::KernelInfo& info() const override { return info_; }
   [[nodiscard]] std::uint32_t resident_teams(std::uint32_t threads,

@@ -65,22 +65,21 @@ class Queue final : public backend::Queue {
     return await(&Driver::query_event, marks_.at(mark).get());
   }
 
-  void set_stamp(std::size_t stamp) override { record(stamps_.at(stamp), 0); }
+  void set_stamp(std::size_t stamp) override {
+ record(stamps_.at(stamp), 0);
+ last_stamp_ = stamps_.at(stamp).get(); }
   Result<std::chrono::nanoseconds> time_between(std::size_t earlier, std::size_t later) override {
-    float milliseconds = 0;
-    if (status_)
-      note("read the device's clock", poll([&] {
-             return cuda_->time_between(&milliseconds, stamps_.at(earlier).get(), stamps_.at(later).get());
-           }));
-    if (!status_) return status_.error();
-    return std::chrono::round<std::chrono::nanoseconds>(
-        std::chrono::duration<double, std::milli>(milliseconds));
+    return time_between(stamps_.at(earlier).get(), stamps_.at(later).get());
   }
 
   bool has_failed() override { return !status_; }
   Status wait() override {
     if (!std::exchange(has_work_, false)) return status_;
-    (void)await(&Driver::query_stream, stream_.get());
+    // A stamp is written about 2 us before the stream counts as idle.
+    if (last_stamp_ != nullptr)
+      (void)time_between(last_stamp_, last_stamp_);
+    else
+      (void)await(&Driver::query_stream, stream_.get());
     // A blocking wait makes the driver print what kernels have written. Even on an idle stream it takes 1.4
     // us.
     if (status_ && std::exchange(may_have_output_, false))
@@ -96,6 +95,7 @@ class Queue final : public backend::Queue {
 
   void* hand_out() override {
     has_work_ = may_have_output_ = true;
+    last_stamp_ = nullptr;
     return stream_.get();
   }
 
@@ -103,7 +103,16 @@ class Queue final : public backend::Queue {
   template <class Function, class... Arguments>
   void enqueue(std::string_view action, Function Driver::* function, Arguments... arguments) {
     has_work_ = true;
+    last_stamp_ = nullptr;
     if (status_) note(action, (cuda_.operator->()->*function)(arguments...));
+  }
+
+  Result<std::chrono::nanoseconds> time_between(Event earlier, Event later) {
+    float milliseconds = 0;
+    const auto ask = cuda_->time_between;
+    if (status_) note("wait for the device", poll([&] { return ask(&milliseconds, earlier, later); }));
+    if (!status_) return status_.error();
+    return std::chrono::round<std::chrono::nanoseconds>(std::chrono::duration<double, std::milli>(milliseconds));
   }
 
   void record(OwnedEvent& event, unsigned flags) {
@@ -131,6 +140,7 @@ class Queue final : public backend::Queue {
   std::array<OwnedEvent, mark_count> marks_;
   std::array<OwnedEvent, stamp_count> stamps_;
   absl::InlinedVector<void*, 32> parameter_addresses_;
+  Event last_stamp_ = nullptr;  // Set while a stamp is the last thing on the stream.
   Status status_;
   bool has_work_ = false;
   bool may_have_output_ = false;

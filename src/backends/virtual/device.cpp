@@ -131,7 +131,7 @@ class Module final : public backend::Module {
     return kernel;
   }
 
-  std::optional<backend::Global> global(const std::string& name) override {
+  Result<std::optional<backend::Global>> global(const std::string& name) override {
     const auto found = image_->code.globals.find(name);
     return found != image_->code.globals.end() ? std::optional(found->second) : std::nullopt;
   }

@@ -1,0 +1,87 @@
+# What the pass plugins make of kernels.
+# shellcheck shell=bash disable=SC2154 # tests/toolchain/check sets the variables.
+
+test_optimiser_works_with_our_runtime() {
+  expect 0 "OMP120" cc -O2 --offload-arch=virtual -Rpass=openmp-opt "$sources/modes.c"
+  expect 0 "OMP13[12]" cc -O2 --offload-arch=virtual -Rpass=openmp-opt -Rpass-analysis=openmp-opt "$sources/modes.c"
+}
+
+test_speed_passes_report() {
+  expect 0 "Rpass=slipway" cc -O2 --offload-arch=virtual -Rpass=slipway -c "$sources/library.c"
+  expect 0 '^$' cc -O2 --offload-arch=virtual -Rpass=slipway -fno-slipway-speed -c "$sources/library.c"
+}
+
+# Prints the kernel's IR, as it is after linking.
+linked_kernel() {
+  cc -O2 --offload-arch=virtual -save-temps -w "$@" "$sources/shapes.c"
+  llvm-dis-22 ./*.opt.bc -o - | sed -n '/^define.*@__omp_offloading.*_l[0-9]*(/,/^}/p'
+}
+
+test_collapsed_loop_has_no_barrier_or_runtime_call() {
+  linked_kernel -DCOLLAPSE -fno-slipway-speed >plain.ll
+  expect 0 barrier cat plain.ll
+  linked_kernel -DCOLLAPSE >fast.ll
+  expect 0 "store double" cat fast.ll
+  expect 1 '^$' grep -E 'barrier.cta|@__kmpc|alloca' fast.ll
+}
+
+test_nested_loop_keeps_its_captures_in_registers() {
+  expect 0 "trip count" cc -O2 --offload-arch=virtual -Rpass=slipway -DNESTED -c "$sources/shapes.c"
+  linked_kernel -DNESTED >fast.ll
+  expect 0 "store double" cat fast.ll
+  expect 1 '^$' grep -E '@[a-z]*_shared[0-9.]*\b[,) ]' <(grep -v dynamic_shared fast.ll)
+}
+
+test_stated_schedule_is_left_alone() {
+  expect 0 "Rpass-missed=slipway" cc -O2 --offload-arch=virtual -Rpass-missed=slipway -DSTATED -c "$sources/shapes.c"
+}
+
+plain_resources() {
+  cc -O3 --offload-arch=sm_90 -save-temps -w "$@" "$sources/plain.c" 2>/dev/null
+  ptxas -v -c -arch=sm_90 ./*.sm_90.s 2>&1 | grep -A2 'Function properties.*_plain_l' | grep -oE '[0-9]+ (registers|bytes (smem|stack))' | xargs
+}
+
+test_plain_kernel_pays_for_no_neighbour() {
+  needs_toolkit
+  local alone
+  alone=$(plain_resources -UWITH_NEIGHBOUR)
+  expect 0 '^0 bytes stack [0-9]+ registers$' echo "$alone"
+  expect 0 "^$alone$" plain_resources -DWITH_NEIGHBOUR
+}
+
+test_simd_loop_is_shared_among_lanes() {
+  expect 0 "simd loop runs on a group of lanes" cc -O2 --offload-arch=virtual -Rpass=slipway -DSIMD -c "$sources/shapes.c"
+  linked_kernel -DSIMD >fast.ll
+  expect 0 shfl cat fast.ll
+  expect 1 '^$' grep -E 'barrier.cta|@__kmpc|alloca' fast.ll
+}
+
+test_simd_loop_after_an_atomic_is_left_alone() {
+  expect 0 "simd loops stay on one thread" cc -O2 --offload-arch=virtual -Rpass-missed=slipway -DSIMD -DATOMIC -c "$sources/shapes.c"
+}
+
+test_teams_with_no_parallel_region_become_threads() {
+  expect 0 "each thread runs as a team" cc -O2 --offload-arch=virtual -Rpass=slipway -DSERIAL -c "$sources/shapes.c"
+}
+
+test_collapsed_loop_divides_by_multiplying() {
+  linked_kernel -DCOLLAPSE -fno-slipway-speed >plain.ll
+  expect 0 "div i64" cat plain.ll
+  expect 0 "division" cc -O2 --offload-arch=virtual -Rpass=slipway -DCOLLAPSE "$sources/shapes.c"
+}
+
+test_reduction_folds_once_and_needs_no_copy() {
+  expect 0 "keeps its own partial result.*reach the host with no copy" \
+    cc -O2 --offload-arch=virtual -Rpass=slipway -c "$sources/library.c"
+}
+
+test_kernel_made_spmd_at_link_time_has_no_race() {
+  for options in -O1 -O2 "-O2 -fslipway-speed"; do
+    read -ra words <<<"$options"
+    cc -fno-slipway-speed "${words[@]}" --offload-arch=virtual -c "$sources/late_spmd.c" -DCALLEE -o callee.o
+    cc -fno-slipway-speed "${words[@]}" --offload-arch=virtual "$sources/late_spmd.c" callee.o
+    for seed in 1 2 3; do
+      expect 0 "generic-SPMD.*sum 6400" env SLIPWAY_VIRTUAL_SEED=$seed LIBOMPTARGET_INFO=16 ./a.out
+    done
+  done
+}
