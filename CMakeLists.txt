@@ -3,6 +3,7 @@ project(Slipway VERSION 0.1.0 DESCRIPTION "An OpenMP GPU offload runtime for sto
 
 option(SLIPWAY_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(SLIPWAY_HOST_ONLY "Build only the host library and its unit tests" OFF)
+set(SLIPWAY_CLANGS 22 19 CACHE STRING "The Clangs to build device libraries and plugins for, where they are installed")
 set(SLIPWAY_SANITIZE "" CACHE STRING "Sanitizers for host code, such as address,undefined")
 
 include(cmake/Common.cmake)
@@ -12,6 +13,7 @@ if(NOT SLIPWAY_HOST_ONLY)
   add_subdirectory(device)
   add_subdirectory(passes)
   add_subdirectory(tools)
+  include(cmake/Install.cmake)
 endif()
 if(SLIPWAY_BUILD_TESTS)
   enable_testing()

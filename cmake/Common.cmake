@@ -10,23 +10,41 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 # hides LLVM's from programs that did not ask for it.
 set(SLIPWAY_BIN_DIR ${PROJECT_BINARY_DIR}/bin)
 set(SLIPWAY_LIB_DIR ${PROJECT_BINARY_DIR}/lib/slipway)
+set(SLIPWAY_SHARE_DIR ${PROJECT_BINARY_DIR}/share)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${SLIPWAY_LIB_DIR})
 set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 
 set(SLIPWAY_WARNINGS -Wall -Wextra -Werror)
 add_compile_options(${SLIPWAY_WARNINGS})
+if(NOT SLIPWAY_SANITIZE AND NOT CMAKE_BUILD_TYPE STREQUAL Debug)
+  add_compile_options(-O2 -DNDEBUG)
+else()
+  link_libraries(absl::btree)  # Only its assertions need more of Abseil than the headers.
+endif()
 if(SLIPWAY_SANITIZE)
   add_compile_options(-fsanitize=${SLIPWAY_SANITIZE} -fno-sanitize-recover=all -gline-tables-only)
   add_link_options(-fsanitize=${SLIPWAY_SANITIZE})
 endif()
 
-find_program(SLIPWAY_CLANG_22 clang-22 REQUIRED)
-find_program(SLIPWAY_LLVM_CONFIG llvm-config-22 REQUIRED)
-execute_process(COMMAND ${SLIPWAY_LLVM_CONFIG} --prefix OUTPUT_VARIABLE SLIPWAY_LLVM_PREFIX
-                OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
-add_library(slipway_llvm_headers INTERFACE)
-target_include_directories(slipway_llvm_headers SYSTEM INTERFACE ${SLIPWAY_LLVM_PREFIX}/include)
-find_library(SLIPWAY_LLVM_LIBRARY LLVM-22 PATHS ${SLIPWAY_LLVM_PREFIX}/lib REQUIRED)
+# Clang 22 is needed. Clang 19 is served too if it, its tools and its LLVM headers are installed.
+set(SLIPWAY_LLVM_VERSIONS "")
+foreach(version ${SLIPWAY_CLANGS})
+  find_program(SLIPWAY_CLANG_${version} clang-${version})
+  find_program(SLIPWAY_LLVM_CONFIG_${version} llvm-config-${version})
+  if(SLIPWAY_CLANG_${version} AND SLIPWAY_LLVM_CONFIG_${version})
+    execute_process(COMMAND ${SLIPWAY_LLVM_CONFIG_${version}} --prefix OUTPUT_VARIABLE SLIPWAY_LLVM_PREFIX_${version}
+                    OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  endif()
+  if(EXISTS ${SLIPWAY_LLVM_PREFIX_${version}}/include/llvm/IR/Module.h AND
+     EXISTS ${SLIPWAY_LLVM_PREFIX_${version}}/bin/clang-linker-wrapper)
+    list(APPEND SLIPWAY_LLVM_VERSIONS ${version})
+  endif()
+endforeach()
+if(NOT 22 IN_LIST SLIPWAY_LLVM_VERSIONS)
+  message(FATAL_ERROR "Slipway needs Clang 22 and LLVM 22's headers. On Debian, scripts/set-up installs them.")
+endif()
+find_library(SLIPWAY_LLVM_LIBRARY LLVM-22 PATHS ${SLIPWAY_LLVM_PREFIX_22}/lib REQUIRED)
+set(SLIPWAY_OPENMP_HEADERS ${SLIPWAY_LLVM_PREFIX_22}/lib/clang/22/include)
 
 # Third-party code is headers or linked statically, so that programs need only libc, libstdc++ and libomp.
 find_package(Threads REQUIRED)
@@ -35,6 +53,4 @@ find_package(fmt REQUIRED)
 find_package(tl-expected REQUIRED)
 add_library(slipway_libraries INTERFACE)
 target_link_libraries(slipway_libraries INTERFACE tl::expected Threads::Threads ${CMAKE_DL_LIBS})
-# Only its assertions need more of Abseil than the headers.
-target_link_libraries(slipway_libraries INTERFACE $<$<NOT:$<CONFIG:Release>>:absl::btree>)
 target_include_directories(slipway_libraries INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)

@@ -1,38 +1,60 @@
-# The device runtime: for each GPU vendor, an archive of bitcode with one member for each source file, so that a
-# program's link reads only the parts that it uses. Every link takes image.bc.
+# The device runtime, for each Clang and GPU vendor. Clang 22 gets an archive of bitcode with one member for each
+# source file, so that a program's link reads only the parts that it uses, and image.bc, which every link takes.
+# Clang 19 takes its runtime from a host object, which holds the whole of it for both vendors.
 set(sources
   allocators combined_loops dispatch fault heap kernel lanes locks output queries reduction shared_locals
   slots static_loops strings synchronisation tasks)
+set(sources_22 fortran/arrays fortran/statements)
 
 set(flags -std=c++2b -O2 -emit-llvm -nogpulib -nostdlibinc -ffreestanding -fno-exceptions -fno-rtti
           -fvisibility=hidden -fno-threadsafe-statics ${SLIPWAY_WARNINGS} -I${PROJECT_SOURCE_DIR})
 set(nvptx64-nvidia-cuda_flags -march=sm_70 --cuda-feature=+ptx70 --cuda-path=/nonexistent)
 set(amdgcn-amd-amdhsa_flags)
 
-function(add_bitcode output triple source)
-  set(dependencies ${CMAKE_CURRENT_BINARY_DIR}/${triple}/${source}.d)
+function(add_bitcode output source)
+  set(dependencies ${objects}/${source}.d)
   add_custom_command(OUTPUT ${output}
-    COMMAND ${SLIPWAY_CLANG_22} --target=${triple} ${${triple}_flags} ${flags} -MD -MF ${dependencies}
+    COMMAND ${SLIPWAY_CLANG_${version}} --target=${triple} ${${triple}_flags} ${flags} -MD -MF ${dependencies}
             -c ${CMAKE_CURRENT_SOURCE_DIR}/${source}.cpp -o ${output}
     DEPENDS ${source}.cpp DEPFILE ${dependencies} VERBATIM
-    COMMENT "Building ${source}.cpp for ${triple}")
+    COMMENT "Building ${source}.cpp for ${triple} and Clang ${version}")
 endfunction()
 
-foreach(triple nvptx64-nvidia-cuda amdgcn-amd-amdhsa)
-  file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${triple})
-  add_bitcode(${SLIPWAY_LIB_DIR}/clang-22/${triple}/image.bc ${triple} image)
-  set(members)
-  foreach(source ${sources})
-    set(member ${CMAKE_CURRENT_BINARY_DIR}/${triple}/${source}.bc)
-    add_bitcode(${member} ${triple} ${source})
-    list(APPEND members ${member})
+foreach(version ${SLIPWAY_LLVM_VERSIONS})
+  foreach(triple nvptx64-nvidia-cuda amdgcn-amd-amdhsa)
+    set(objects ${CMAKE_CURRENT_BINARY_DIR}/clang-${version}/${triple})
+    set(folder ${SLIPWAY_LIB_DIR}/clang-${version}/${triple})
+    file(MAKE_DIRECTORY ${objects}/fortran)
+    set(members)
+    foreach(source ${sources} ${sources_${version}})
+      add_bitcode(${objects}/${source}.bc ${source})
+      list(APPEND members ${objects}/${source}.bc)
+    endforeach()
+    if(version EQUAL 19)
+      add_bitcode(${objects}/image.bc image)
+      add_custom_command(OUTPUT ${objects}.bc
+        COMMAND ${SLIPWAY_LLVM_PREFIX_19}/bin/llvm-link ${members} ${objects}/image.bc -o ${objects}.bc
+        DEPENDS ${members} ${objects}/image.bc VERBATIM)
+      list(APPEND wholes ${objects}.bc)
+      list(APPEND images --image=file=${objects}.bc,triple=${triple},arch=generic,kind=openmp)
+    else()
+      add_bitcode(${folder}/image.bc image)
+      add_custom_command(OUTPUT ${folder}/libompdevice.a
+        COMMAND ${CMAKE_COMMAND} -E rm -f ${folder}/libompdevice.a
+        COMMAND ${SLIPWAY_LLVM_PREFIX_22}/bin/llvm-ar rcs ${folder}/libompdevice.a ${members}
+        DEPENDS ${members} VERBATIM)
+      list(APPEND files ${folder}/libompdevice.a ${folder}/image.bc)
+    endif()
   endforeach()
-  set(archive ${SLIPWAY_LIB_DIR}/clang-22/${triple}/libompdevice.a)
-  add_custom_command(OUTPUT ${archive}
-    COMMAND ${CMAKE_COMMAND} -E rm -f ${archive}
-    COMMAND ${SLIPWAY_LLVM_PREFIX}/bin/llvm-ar rcs ${archive} ${members}
-    DEPENDS ${members} VERBATIM)
-  list(APPEND archives ${archive} ${SLIPWAY_LIB_DIR}/clang-22/${triple}/image.bc)
 endforeach()
-add_custom_target(slipway_device ALL DEPENDS ${archives})
-set_target_properties(slipway_device PROPERTIES FILES "${archives}")
+if(wholes)
+  set(archive ${SLIPWAY_LIB_DIR}/clang-19/libomptarget.devicertl.a)
+  add_custom_command(OUTPUT ${archive}
+    COMMAND ${SLIPWAY_LLVM_PREFIX_19}/bin/clang-offload-packager ${images} -o clang-19/images
+    COMMAND ${SLIPWAY_CLANG_19} -c -x c /dev/null -Xclang -fembed-offload-object=clang-19/images -o clang-19/runtime.o
+    COMMAND ${SLIPWAY_LLVM_PREFIX_19}/bin/llvm-ar rcs ${archive} clang-19/runtime.o
+    DEPENDS ${wholes} VERBATIM)
+  list(APPEND files ${archive})
+endif()
+add_custom_target(slipway_device ALL DEPENDS ${files})
+set_target_properties(slipway_device PROPERTIES FILES "${files}")

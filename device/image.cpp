@@ -45,7 +45,7 @@ void* __llvm_omp_indirect_call_lookup(void* function) {
   return function;
 }
 
-SLIPWAY_VISIBLE_TO_HOST [[clang::device_kernel]] void __slipway_copy_pieces(const protocol::CopyPiece* pieces,
+SLIPWAY_VISIBLE_TO_HOST SLIPWAY_KERNEL void __slipway_copy_pieces(const protocol::CopyPiece* pieces,
                                                                             uint64_t count) {
   const uint32_t warps_per_block = target::block_size() / lane_count;
   const uint32_t lane = target::lane();

@@ -143,6 +143,11 @@ SLIPWAY_INLINE int32_t reduce_across_teams(const Folder& folder, const Records& 
   if (outer.mode == ExecutionMode::converted)
     return broadcast(thread == 0 && fold_teams(folder, records, 0, 1));
 
+  // Flang reduces across teams inside the parallel region, which may have only part of the block.
+  if (outer.level > 0 && !outer.is_whole_block) {
+    folder.fold_team(outer.team_size(), outer.team_size());
+    return thread == 0 && fold_teams(folder, records, 0, 1);
+  }
   bool has_total = false;
   run_in(outer.as_whole_block(), outer, [&] [[gnu::always_inline]] {
     folder.fold_team(target::block_size(), target::block_size());

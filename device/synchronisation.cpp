@@ -14,7 +14,7 @@ SLIPWAY_SHARED(void*, copyprivate_source);
 extern "C" {
 
 [[gnu::always_inline]] void __kmpc_barrier(Ident*, int32_t) { team_barrier(context()); }
-void __kmpc_flush(Ident*) { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
+void __kmpc_flush(Ident*) { target::sequential_fence(); }
 
 // Cancellation is never enabled on the device, which OpenMP allows.
 int32_t __kmpc_cancel(Ident*, int32_t, int32_t) { return 0; }

@@ -1,15 +1,11 @@
-# Both plugins take LLVM's symbols from the compiler or linker that loads them.
-add_library(slipway_pass_common STATIC common/guards.cpp common/kernels.cpp)
-target_link_libraries(slipway_pass_common PUBLIC slipway_llvm_headers)
-target_include_directories(slipway_pass_common PUBLIC ${PROJECT_SOURCE_DIR})
-target_compile_definitions(slipway_pass_common PUBLIC SLIPWAY_VERSION="${PROJECT_VERSION}")
-# Nearly all of their time is spent inside LLVM, so optimising them would only slow our build.
-add_compile_options(-O0)
-target_compile_options(slipway_pass_common PRIVATE -O0 PUBLIC -fvisibility=hidden)
+# Both plugins are built for each LLVM, and take its symbols from the compiler or linker that loads them. Nearly
+# all of their time is spent inside LLVM, so optimising them would only slow our build.
+add_compile_options(-O0 -fvisibility=hidden)
 
-add_library(slipway-repair MODULE repair/kernels.cpp repair/plugin.cpp repair/shared_locals.cpp repair/strided.cpp
-                                  repair/team_variables.cpp)
-add_library(slipway-speed MODULE
+set(common common/guards.cpp common/kernels.cpp common/outlined.cpp)
+set(repair repair/flang.cpp repair/flang_library.cpp repair/kernels.cpp repair/plugin.cpp repair/shared_locals.cpp
+           repair/strided.cpp repair/team_variables.cpp)
+set(speed
   speed/combined_loop.cpp
   speed/divisions.cpp
   speed/finishing.cpp
@@ -24,7 +20,26 @@ add_library(slipway-speed MODULE
   speed/small_arrays.cpp
   speed/static_loop.cpp
   speed/thread_teams.cpp)
-foreach(plugin slipway-repair slipway-speed)
-  target_link_libraries(${plugin} PRIVATE slipway_pass_common)
-  set_target_properties(${plugin} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${SLIPWAY_LIB_DIR}/clang-22)
+
+foreach(version ${SLIPWAY_LLVM_VERSIONS})
+  set(shared slipway_pass_common_${version})
+  add_library(${shared} STATIC ${common})
+  target_include_directories(${shared} SYSTEM PUBLIC ${SLIPWAY_LLVM_PREFIX_${version}}/include)
+  target_include_directories(${shared} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_compile_definitions(${shared} PUBLIC SLIPWAY_VERSION="${PROJECT_VERSION}")
+  target_precompile_headers(${shared} PRIVATE <llvm/Analysis/LoopInfo.h> <llvm/Analysis/ValueTracking.h>
+                            <llvm/IR/IRBuilder.h> <llvm/IR/IntrinsicInst.h> <llvm/IR/PatternMatch.h>)
+  foreach(plugin repair speed)
+    set(target slipway_${plugin}_${version})
+    add_library(${target} MODULE ${${plugin}})
+    target_link_libraries(${target} PRIVATE ${shared})
+    target_precompile_headers(${target} REUSE_FROM ${shared})
+    set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME slipway-${plugin} DEFINE_SYMBOL ""
+                                               LIBRARY_OUTPUT_DIRECTORY ${SLIPWAY_LIB_DIR}/clang-${version})
+    set_property(GLOBAL APPEND PROPERTY slipway_plugins ${target})
+  endforeach()
+  # Tools such as clang-tidy should see each file once.
+  if(NOT version EQUAL 22)
+    set_target_properties(${shared} slipway_repair_${version} slipway_speed_${version} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  endif()
 endforeach()

@@ -43,6 +43,10 @@ add_library(slipway_core STATIC
   observe/profile.cpp
   observe/trace.cpp)
 find_package(nlohmann_json REQUIRED)
+# For omp-tools.h, whichever compiler builds us.
+target_compile_options(slipway_core PUBLIC -idirafter ${SLIPWAY_OPENMP_HEADERS})
+target_precompile_headers(slipway_core PRIVATE <absl/container/btree_map.h> <absl/container/inlined_vector.h>
+                          <fmt/format.h> <algorithm> <chrono> <mutex> <thread> <tl/expected.hpp>)
 find_library(SLIPWAY_FFI libffi_pic.a REQUIRED)
 target_link_libraries(slipway_core PUBLIC slipway_base PRIVATE ${SLIPWAY_FFI} nlohmann_json::nlohmann_json)
 

@@ -5,11 +5,22 @@ target_compile_definitions(slipway PRIVATE SLIPWAY_VERSION="${PROJECT_VERSION}")
 target_compile_options(slipway PRIVATE -O0)
 set_target_properties(slipway PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${SLIPWAY_BIN_DIR} INSTALL_RPATH $ORIGIN/../lib/slipway)
 
-foreach(wrapper slipway-cc slipway-c++)
+configure_file(man/slipway.1 ${SLIPWAY_SHARE_DIR}/man/man1/slipway.1 @ONLY)
+foreach(wrapper slipway-cc slipway-c++ slipway-fortran)
   configure_file(slipway-cc ${SLIPWAY_BIN_DIR}/${wrapper} COPYONLY)
+  configure_file(man/slipway-cc.1 ${SLIPWAY_SHARE_DIR}/man/man1/${wrapper}.1 @ONLY)
 endforeach()
-file(GLOB_RECURSE configurations RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/config CONFIGURE_DEPENDS config/*.cfg)
-foreach(configuration ${configurations})
-  configure_file(config/${configuration} ${SLIPWAY_LIB_DIR}/${configuration} COPYONLY)
-endforeach()
+configure_file(run-flang ${SLIPWAY_LIB_DIR}/run-flang COPYONLY)
 file(CONFIGURE OUTPUT ${SLIPWAY_LIB_DIR}/version CONTENT "${PROJECT_VERSION}\n")
+
+file(GLOB_RECURSE configurations RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/config CONFIGURE_DEPENDS config/*.cfg)
+if(NOT 19 IN_LIST SLIPWAY_LLVM_VERSIONS)
+  list(FILTER configurations EXCLUDE REGEX ^clang-19/)
+endif()
+foreach(configuration ${configurations})
+  configure_file(config/${configuration} ${SLIPWAY_LIB_DIR}/${configuration} @ONLY)
+endforeach()
+
+# Clang 23 insists on a runtime to merge into each file.
+execute_process(COMMAND ${SLIPWAY_CLANG_22} --target=nvptx64-nvidia-cuda -march=sm_70 -nogpulib -emit-llvm -w -c -x c /dev/null
+                        -o ${SLIPWAY_LIB_DIR}/clang-23/empty.bc COMMAND_ERROR_IS_FATAL ANY)

@@ -1,6 +1,8 @@
 // AMD GPUs with 64-lane waves and code objects of version 5 or later. Included by target.h alone.
 #pragma once
 
+#define SLIPWAY_KERNEL __attribute__((amdgpu_kernel))
+
 namespace slipway::target {
 
 inline constexpr uint32_t lane_count = 64;
@@ -66,8 +68,14 @@ SLIPWAY_INLINE void partial_barrier(uint32_t) { __builtin_trap(); }
 
 template <Scope scope>
 SLIPWAY_INLINE void fence() {
-  __scoped_atomic_thread_fence(__ATOMIC_ACQ_REL, static_cast<int>(scope));
+  if constexpr (scope == Scope::team)
+    __builtin_amdgcn_fence(__ATOMIC_ACQ_REL, "workgroup");
+  else if constexpr (scope == Scope::device)
+    __builtin_amdgcn_fence(__ATOMIC_ACQ_REL, "agent");
+  else
+    __builtin_amdgcn_fence(__ATOMIC_ACQ_REL, "");
 }
+SLIPWAY_INLINE void sequential_fence() { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, ""); }
 
 SLIPWAY_INLINE uint64_t nanoseconds() { return __builtin_readsteadycounter() * 10; }
 SLIPWAY_INLINE void pause() { __builtin_amdgcn_s_sleep(1); }

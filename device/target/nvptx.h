@@ -6,6 +6,8 @@ extern "C" int vprintf(const char* format, void* arguments);  // The driver supp
 // Clang has no builtin for this register.
 extern "C" uint32_t read_dynamic_smem_size() asm("llvm.nvvm.read.ptx.sreg.dynamic_smem_size");
 
+#define SLIPWAY_KERNEL __attribute__((nvptx_kernel))
+
 namespace slipway::target {
 
 inline constexpr uint32_t lane_count = 32;
@@ -66,6 +68,7 @@ SLIPWAY_INLINE void fence() {
   else
     asm volatile("fence.acq_rel.sys;" ::: "memory");
 }
+SLIPWAY_INLINE void sequential_fence() { asm volatile("fence.sc.sys;" ::: "memory"); }
 
 SLIPWAY_INLINE uint64_t nanoseconds() { return __nvvm_read_ptx_sreg_globaltimer(); }
 SLIPWAY_INLINE void pause() { asm volatile("nanosleep.u32 64;"); }

@@ -61,6 +61,8 @@ SLIPWAY_INLINE void partial_barrier(uint32_t threads);
 // Both acquires and releases.
 template <Scope scope>
 SLIPWAY_INLINE void fence();
+// All threads of the system agree on the order of these.
+SLIPWAY_INLINE void sequential_fence();
 
 SLIPWAY_INLINE uint64_t nanoseconds();
 // Steps aside in a loop that waits for another thread.

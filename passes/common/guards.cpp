@@ -38,10 +38,10 @@ bool ends_with_pending_load(const BasicBlock& start) {
     });
     if (last != block.rend()) {
       if (!ends_with_barrier(*last)) return true;
-    } else if (block.isEntryBlock() && !block.getParent()->hasKernelCallingConv()) {
+    } else if (block.isEntryBlock() && !is_kernel(*block.getParent())) {
       return true;
     } else {
-      blocks.insert_range(predecessors(&block));
+      insert_all(blocks, predecessors(&block));
     }
   }
   return false;

@@ -1,10 +1,12 @@
 #include "passes/common/kernels.h"
 
 #include <llvm/ADT/SCCIterator.h>
+#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/ConstantFold.h>
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/TargetParser/Triple.h>
 
 #include <map>
 
@@ -71,16 +73,22 @@ struct llvm::GraphTraits<slipway::passes::CallNode*> {
 
 namespace slipway::passes {
 
+bool is_nvptx(const Module& module) { return Triple(module.getTargetTriple()).isNVPTX(); }
+
+bool is_kernel(const Function& function) { return function.hasFnAttribute("kernel"); }
+
+bool is_from_flang(const Module& module) { return module.getSourceFileName() == "FIRModule"; }
+
 bool is_gpu_module(const Module& module) {
-  return module.getTargetTriple().isNVPTX() || module.getTargetTriple().isAMDGCN();
+  return is_nvptx(module) || Triple(module.getTargetTriple()).isAMDGCN();
 }
 
-unsigned lane_count(const Module& module) { return module.getTargetTriple().isNVPTX() ? 32 : 64; }
+unsigned lane_count(const Module& module) { return is_nvptx(module) ? 32 : 64; }
 
 SmallVector<Function*> kernels_of(Module& module) {
   SmallVector<Function*> kernels;
   for (Function& function : module)
-    if (!function.isDeclaration() && function.hasFnAttribute("kernel")) kernels.push_back(&function);
+    if (!function.isDeclaration() && is_kernel(function)) kernels.push_back(&function);
   return kernels;
 }
 
@@ -115,6 +123,11 @@ FunctionCallee runtime_function(Module& module, StringRef name, Type* result, Ar
   const auto attributes =
       AttributeList::get(module.getContext(), AttributeList::FunctionIndex, {Attribute::NoUnwind});
   return module.getOrInsertFunction(name, FunctionType::get(result, parameters, false), attributes);
+}
+
+CallInst* call_runtime(IRBuilderBase& builder, StringRef name, Type* result, ArrayRef<Value*> arguments) {
+  const auto types = map_to_vector(arguments, [](const Value* argument) { return argument->getType(); });
+  return builder.CreateCall(runtime_function(*builder.GetInsertBlock()->getModule(), name, result, types), arguments);
 }
 
 SmallVector<Value*> captures_of(CallInst& parallel) {
@@ -162,15 +175,17 @@ void Environment::make_spmd() {
   set_field(mode_field, static_cast<std::int64_t>(protocol::ExecutionMode::spmd));
 }
 
+void Environment::make_generic() { set_field(mode_field, static_cast<std::int64_t>(protocol::ExecutionMode::generic)); }
+
 void Environment::set_max_threads(unsigned threads, unsigned spare) {
   constexpr unsigned hardware_limit = 1024;
   set_field(max_threads_field, threads);
   kernel_->addFnAttr(limit_attribute, std::to_string(threads));
-  const std::string bound = std::to_string(std::min(threads + spare, hardware_limit));
-  if (kernel_->getParent()->getTargetTriple().isNVPTX())
-    kernel_->addFnAttr("nvvm.maxntid", bound);
+  const unsigned bound = std::min(threads + spare, hardware_limit);
+  if (is_nvptx(*kernel_->getParent()))
+    set_nvptx_launch_bound(*kernel_, bound);
   else
-    kernel_->addFnAttr("amdgpu-flat-work-group-size", "1," + bound);
+    kernel_->addFnAttr("amdgpu-flat-work-group-size", "1," + std::to_string(bound));
 }
 
 SetVector<Function*> reachable_from(Function& root, Follow follow,
@@ -179,7 +194,7 @@ SetVector<Function*> reachable_from(Function& root, Follow follow,
   reached.insert(&root);
   for (std::size_t next = 0; next < reached.size(); ++next)
     if (Function& function = *reached[next]; !stops_at || !stops_at(function))
-      reached.insert_range(successors_of(function, follow));
+      insert_all(reached, successors_of(function, follow));
   return reached;
 }
 

@@ -2,17 +2,22 @@
 #pragma once
 
 #include <llvm/ADT/SetVector.h>
+#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
 
 #include <optional>
 
+#include "passes/common/versions.h"
 #include "protocol/kernel.h"
 
 namespace slipway::passes {
 
 inline constexpr unsigned shared_address_space = 3;
 
+bool is_nvptx(const llvm::Module& module);
+bool is_kernel(const llvm::Function& function);
+bool is_from_flang(const llvm::Module& module);
 bool is_gpu_module(const llvm::Module& module);
 llvm::SmallVector<llvm::Function*> kernels_of(llvm::Module& module);
 
@@ -24,8 +29,9 @@ std::optional<std::int64_t> constant_argument(const llvm::CallBase& call, unsign
 // Declares one of the device runtime's functions.
 llvm::FunctionCallee runtime_function(llvm::Module& module, llvm::StringRef name, llvm::Type* result,
                                       llvm::ArrayRef<llvm::Type*> parameters);
+llvm::CallInst* call_runtime(llvm::IRBuilderBase& builder, llvm::StringRef name, llvm::Type* result, llvm::ArrayRef<llvm::Value*> arguments = {});
 
-// The arguments of __kmpc_parallel_60.
+// The arguments of parallel_entry. Clang 19 lacks the last.
 enum ParallelArgument : std::uint8_t {
   condition_argument = 2,
   threads_argument,
@@ -49,6 +55,7 @@ class Environment {
   }
   [[nodiscard]] std::int64_t max_threads() const;
   void make_spmd();
+  void make_generic();
   // `spare` threads may be launched beyond those that the program sees.
   void set_max_threads(unsigned threads, unsigned spare = 0);
 

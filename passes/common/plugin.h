@@ -2,7 +2,14 @@
 #pragma once
 
 #include <llvm/Passes/PassBuilder.h>
+#include <llvm/Transforms/Scalar/InstSimplifyPass.h>
+#include <llvm/Transforms/Scalar/SROA.h>
+#include <llvm/Transforms/Scalar/SimplifyCFG.h>
+#if __has_include(<llvm/Plugins/PassPlugin.h>)
 #include <llvm/Plugins/PassPlugin.h>
+#else
+#include <llvm/Passes/PassPlugin.h>
+#endif
 
 #include <functional>
 
@@ -25,5 +32,15 @@ class Step : public llvm::PassInfoMixin<Step> {
  private:
   Work work_;
 };
+
+// Flang passes a region's variables in a structure, which only this takes apart.
+inline void split_structures(llvm::Module& module, llvm::ModuleAnalysisManager& analyses) {
+  llvm::FunctionPassManager passes;
+  passes.addPass(llvm::SROAPass(llvm::SROAOptions::PreserveCFG));
+  passes.addPass(llvm::InstSimplifyPass());
+  passes.addPass(llvm::SimplifyCFGPass(llvm::SimplifyCFGOptions().speculateBlocks(false)));
+  analyses.invalidate(module, llvm::PreservedAnalyses::none());
+  llvm::createModuleToFunctionPassAdaptor(std::move(passes)).run(module, analyses);
+}
 
 }  // namespace slipway::passes

@@ -13,10 +13,16 @@ namespace {
 
 using namespace llvm;
 
-void before_compiling(Module& module) {
+void before_compiling(Module& module, ModuleAnalysisManager& analyses) {
   if (!is_gpu_module(module)) return mark_strided_sections(module);
+  if (is_from_flang(module)) {
+    expand_flang_constructs(module);
+    split_structures(module, analyses);
+    share_flang_locals(module);
+  } else {
+    share_team_variables(module);
+  }
   share_copyprivate_variables(module);
-  share_team_variables(module);
   protect_shared_locals(module);
   prepare_kernels(module);
   drop_vectorisation_demands(module);
@@ -25,6 +31,7 @@ void before_compiling(Module& module) {
 // By now most calls through pointers that can be resolved have been.
 void after_compiling(Module& module) {
   if (!is_gpu_module(module)) return;
+  if (is_from_flang(module)) call_vendor_math(module);
   translate_indirect_calls(module);
   for_each(module, finish_loads_before_guards);
 }
@@ -40,6 +47,7 @@ struct GuardRepair : PassInfoMixin<GuardRepair> {
 
 // Recursion across files shows only now.
 void before_linking(Module& module) {
+  name_missing_fortran_routines(module);
   drop_needless_translations(module);
   loosen_attributes(module);
   protect_shared_locals(module);
@@ -48,8 +56,7 @@ void before_linking(Module& module) {
 void register_steps(PassBuilder& builder) {
   builder.registerPipelineStartEPCallback(
       [](ModulePassManager& passes, OptimizationLevel) { passes.addPass(Step(before_compiling)); });
-  builder.registerOptimizerLastEPCallback([](ModulePassManager& passes, OptimizationLevel,
-                                             ThinOrFullLTOPhase) { passes.addPass(Step(after_compiling)); });
+  builder.registerOptimizerLastEPCallback([](ModulePassManager& passes, auto...) { passes.addPass(Step(after_compiling)); });
   builder.registerFullLinkTimeOptimizationEarlyEPCallback([&builder](ModulePassManager& passes,
                                                                      OptimizationLevel level) {
     passes.addPass(Step(before_linking));

@@ -1,8 +1,7 @@
-// Corrections to what Clang 22 emits, without which some valid programs give wrong results.
+// Corrections to what Clang and Flang emit, without which some valid programs give wrong results.
 #pragma once
 
-#include <llvm/IR/Instructions.h>
-#include <llvm/IR/Module.h>
+#include "passes/common/outlined.h"
 
 namespace slipway::passes {
 
@@ -31,6 +30,13 @@ void loosen_attributes(llvm::Module& module);
 // undoes that if the program has none.
 void translate_indirect_calls(llvm::Module& module);
 void drop_needless_translations(llvm::Module& module);
+
+// For Flang's code, in this order. Variables are promoted between the first two.
+void expand_flang_constructs(llvm::Module& module);
+void share_flang_locals(llvm::Module& module);
+void call_vendor_math(llvm::Module& module);
+void name_missing_fortran_routines(llvm::Module& module);
+
 // For host code: records where each strided section of `target update` really starts.
 void mark_strided_sections(llvm::Module& module);
 

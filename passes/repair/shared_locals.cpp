@@ -58,7 +58,7 @@ void move_off_stack(AllocaInst& variable) {
   // The inliner treats only the allocas that start a function as fixed.
   for (Instruction& instruction : make_early_inc_range(function.getEntryBlock()))
     if (auto* other = dyn_cast<AllocaInst>(&instruction); other != nullptr && other->isStaticAlloca())
-      other->moveBefore(storage->getIterator());
+      move_before(*other, *storage);
   for (BasicBlock& block : function)
     if (isa<ReturnInst>(block.getTerminator()))
       IRBuilder<>(block.getTerminator()).CreateCall(hidden_releaser(module), {storage, bytes});

@@ -99,7 +99,7 @@ void share_team_variables(Module& module) {
       // copies.
       if (region->getName().starts_with("__omp_offloading_") &&
           calls_in(*region, "__kmpc_distribute_static_init").empty())
-        for (CallInst* parallel : calls_in(*region, "__kmpc_parallel_60")) share(*parallel);
+        for (CallInst* parallel : calls_in(*region, parallel_entry)) share(*parallel);
   }
 }
 

@@ -25,43 +25,53 @@ namespace {
 // Enough to pay for the reciprocals of a collapsed loop, and few enough that neighbouring rows run together.
 constexpr unsigned iterations_after_setup = 8;
 
-struct CombinedLoop {
-  CallInst& distribute;
+struct Region {
   CallInst& parallel;
   Function& body;
-  BasicBlock& after_chunks;
   SmallVector<Value*> captures;
 };
 
-std::optional<CombinedLoop> find_combined_loop(Function& kernel) {
-  const auto distributes = calls_in(kernel, "__kmpc_distribute_static_init_");
-  const auto parallels = calls_in(kernel, "__kmpc_parallel_60");
-  if (distributes.size() != 1 || parallels.size() != 1) return {};
+struct CombinedLoop : Region {
+  CallInst& distribute;
+  BasicBlock& after_chunks;
+};
+
+// The kernel's one parallel region, if its body can be called directly.
+std::optional<Region> find_region(Function& kernel) {
+  const auto parallels = calls_in(kernel, parallel_entry);
+  if (parallels.size() != 1) return {};
   CallInst& parallel = *parallels.front();
   auto* body = dyn_cast<Function>(parallel.getArgOperand(body_argument));
-  const DominatorTree dominators(kernel);
-  const LoopInfo loops(dominators);
-  const Loop* chunks = loops.getLoopFor(parallel.getParent());
   SmallVector<Value*> captures = captures_of(parallel);
-  if (body == nullptr || !body->hasOneUse() || chunks == nullptr || chunks->getParentLoop() != nullptr ||
-      chunks->getExitBlock() == nullptr || is_contained(captures, nullptr) ||
+  if (body == nullptr || !body->hasOneUse() || is_contained(captures, nullptr) ||
       body->arg_size() != parameters_before_captures + captures.size())
     return {};
   // The optimiser merges equal queries within a function, which must not happen across the region's edge.
-  if (constant_argument(parallel, strict_argument) != 0 || !calls_in(kernel, "omp_").empty()) {
+  if ((parallel.arg_size() > strict_argument && constant_argument(parallel, strict_argument) != 0) || !calls_in(kernel, "omp_").empty()) {
     report_missed(parallel,
                   "the loop keeps its parallel region: its bounds or clauses depend on the OpenMP runtime");
     return {};
   }
-  return CombinedLoop{*distributes.front(), parallel, *body, *chunks->getExitBlock(), std::move(captures)};
+  return Region{parallel, *body, std::move(captures)};
+}
+
+std::optional<CombinedLoop> find_combined_loop(Function& kernel) {
+  const auto distributes = calls_in(kernel, "__kmpc_distribute_static_init_");
+  auto region = distributes.size() == 1 ? find_region(kernel) : std::nullopt;
+  if (!region) return {};
+  const DominatorTree dominators(kernel);
+  const LoopInfo loops(dominators);
+  const Loop* chunks = loops.getLoopFor(region->parallel.getParent());
+  if (chunks == nullptr || chunks->getParentLoop() != nullptr || chunks->getExitBlock() == nullptr) return {};
+  return CombinedLoop{std::move(*region), *distributes.front(), *chunks->getExitBlock()};
 }
 
 // If the region's reductions end in variables private to each thread of the teams region, every thread can
 // fold its own result there. The reduction across teams then gathers them all.
-void drop_team_reduction(const CombinedLoop& loop) {
-  const auto reductions = calls_in(loop.body, "__kmpc_nvptx_parallel_reduce_nowait_v2");
+void drop_team_reduction(Function& kernel, Function& body, ArrayRef<Value*> captures) {
+  const auto reductions = calls_in(body, "__kmpc_nvptx_parallel_reduce_nowait_v2");
   if (reductions.size() != 1 ||
-      calls_in(*loop.parallel.getFunction(), "__kmpc_nvptx_teams_reduce_nowait_v2").size() != 1)
+      calls_in(kernel, "__kmpc_nvptx_teams_reduce_nowait_v2").size() != 1)
     return;
   CallInst& reduction = *reductions.front();
   const BasicBlock* result = result_block(reduction);
@@ -69,12 +79,12 @@ void drop_team_reduction(const CombinedLoop& loop) {
 
   const auto is_private = [&](const Value* object) {
     if (const auto* parameter = dyn_cast<Argument>(object);
-        parameter != nullptr && parameter->getArgNo() >= parameters_before_captures)
-      object = getUnderlyingObject(loop.captures[parameter->getArgNo() - parameters_before_captures], 0);
+        parameter != nullptr && parameter->getArgNo() - parameters_before_captures < captures.size())
+      object = getUnderlyingObject(captures[parameter->getArgNo() - parameters_before_captures], 0);
     return isa<AllocaInst, Constant>(object) && !isa<GlobalVariable>(object);
   };
-  const DominatorTree dominators(loop.body);
-  for (const Instruction& instruction : instructions(loop.body)) {
+  const DominatorTree dominators(body);
+  for (const Instruction& instruction : instructions(body)) {
     if (!instruction.mayWriteToMemory() || !dominators.dominates(result, instruction.getParent())) continue;
     for (const Value* operand : instruction.operands()) {
       SmallVector<const Value*> objects;
@@ -95,15 +105,14 @@ bool reads_has_last(const CallInst& init) {
   });
 }
 
-// Replaces both schedules by one. Returns where the body now says whether the thread ran the last iteration.
-Value* stride_over_grid(const CombinedLoop& loop, CallInst& init, StaticLoop inner) {
-  Function& kernel = *loop.parallel.getFunction();
+// Returns whether the thread ran the last iteration.
+Value* count_over_grid(Function& kernel, CallInst& init, StaticLoop inner) {
   const bool reduces = !calls_in(kernel, "__kmpc_nvptx_teams_reduce_nowait_v2").empty();
   const bool in_tiles = !reduces && inner.divides_index();
   if (in_tiles) kernel.addFnAttr(iterations_attribute, std::to_string(iterations_after_setup));
 
   Type* type = inner.index_type();
-  IRBuilder<> builder(&loop.body.getEntryBlock().front());
+  IRBuilder<> builder(&init.getFunction()->getEntryBlock().front());
   Value* steps = builder.CreateAlloca(ArrayType::get(type, 4));
   builder.SetInsertPoint(&init);
   steps = builder.CreateAddrSpaceCast(steps, builder.getPtrTy());
@@ -120,17 +129,22 @@ Value* stride_over_grid(const CombinedLoop& loop, CallInst& init, StaticLoop inn
   inner.make_counted(first, step, count, reduces);
   Value* flag = builder.CreateTrunc(has_last, builder.getInt32Ty());
   builder.CreateStore(flag, init.getArgOperand(has_last_argument));
+  report(init, "distribute and parallel for became one loop over the whole grid");
   init.eraseFromParent();
+  return flag;
+}
 
+// Replaces both schedules by one, and returns the same.
+Value* stride_over_grid(const CombinedLoop& loop, CallInst& init, StaticLoop inner) {
+  Value* flag = count_over_grid(*loop.parallel.getFunction(), init, inner);
   // Every team now has one chunk: the whole loop.
   BasicBlock* tail = loop.parallel.getParent()->splitBasicBlock(loop.parallel.getNextNode());
   cast<BranchInst>(tail->getSinglePredecessor()->getTerminator())->setSuccessor(0, &loop.after_chunks);
-  report(loop.distribute, "distribute and parallel for became one loop over the whole grid");
   return flag;
 }
 
 // Calls the body directly, so that it is optimised with the kernel.
-CallInst* call_body(const CombinedLoop& loop) {
+CallInst* call_body(const Region& loop) {
   Module& module = *loop.parallel.getModule();
   IRBuilder<> builder(&loop.parallel.getFunction()->getEntryBlock().front());
   Type* int32 = builder.getInt32Ty();
@@ -153,6 +167,8 @@ CallInst* call_body(const CombinedLoop& loop) {
   builder.SetInsertPoint(&loop.parallel);
   builder.CreateCall(runtime_function(module, "__slipway_leave_combined_loop", builder.getVoidTy(), {}));
   loop.parallel.eraseFromParent();
+  loop.body.removeParamAttr(0, Attribute::NoAlias);
+  loop.body.removeParamAttr(1, Attribute::NoAlias);
   return call;
 }
 
@@ -162,7 +178,7 @@ void fuse_combined_loop(Function& kernel) {
   const auto loop = find_combined_loop(kernel);
   if (!loop) return;
   flatten(loop->body);
-  drop_team_reduction(*loop);
+  drop_team_reduction(kernel, loop->body, loop->captures);
 
   const auto inits = calls_in(loop->body, "__kmpc_for_static_init_");
   const auto inner = inits.size() == 1 && has_default_chunk(loop->distribute)
@@ -180,11 +196,33 @@ void fuse_combined_loop(Function& kernel) {
   } else {
     call_body(*loop);
   }
-  loop->body.removeParamAttr(0, Attribute::NoAlias);
-  loop->body.removeParamAttr(1, Attribute::NoAlias);
   if (inner) loop->distribute.eraseFromParent();
   removeUnreachableBlocks(kernel);
   flatten(kernel);
+}
+
+void fuse_flang_loop(Function& kernel) {
+  const auto environment = Environment::of(kernel);
+  const auto region = environment && environment->mode() == protocol::ExecutionMode::spmd ? find_region(kernel) : std::nullopt;
+  if (!region) return;
+  const auto inits = calls_in(region->body, "__kmpc_for_static_init_");
+  if (inits.size() != 1 || constant_argument(*inits.front(), schedule_argument) != whole_grid) return;
+  call_body(*region);
+  flatten(kernel);
+}
+
+void finish_flang_loop(Function& kernel) {
+  const auto inits = calls_in(kernel, "__kmpc_for_static_init_");
+  if (inits.size() != 1 || constant_argument(*inits.front(), schedule_argument) != whole_grid) return;
+  if (const auto inner = StaticLoop::match(*inits.front())) count_over_grid(kernel, *inits.front(), *inner);
+  drop_team_reduction(kernel, kernel, {});
+  // Flang ends each reduction with a barrier, though a combined loop has nothing after it that could need one.
+  const DominatorTree dominators(kernel);
+  const LoopInfo loops(dominators);
+  for (CallInst* barrier : calls_in(kernel, "__kmpc_barrier"))
+    if (loops.getLoopFor(barrier->getParent()) == nullptr) barrier->eraseFromParent();
+  for (CallInst* query : calls_in(kernel, "__kmpc_global_thread_num"))
+    if (query->use_empty()) query->eraseFromParent();
 }
 
 }  // namespace slipway::passes

@@ -52,7 +52,7 @@ void replace(BinaryOperator& division, Instruction& before_loop) {
   builder.SetInsertPoint(&division);
   PHINode* result = builder.CreatePHI(wide, 2);
   division.replaceAllUsesWith(result);
-  division.moveBefore(slow->getIterator());
+  move_before(division, *slow);
   result->addIncoming(fast, head);
   result->addIncoming(&division, slow->getParent());
 }

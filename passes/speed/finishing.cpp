@@ -10,7 +10,7 @@ namespace slipway::passes {
 using namespace llvm;
 
 void merge_adjacent_barriers(Module& module) {
-  for (CallInst* barrier : calls_to(module, "llvm.nvvm.barrier.cta.sync.aligned.all")) {
+  for (CallInst* barrier : calls_to(module, nvptx_aligned_barrier)) {
     const Instruction* before = barrier->getPrevNode();
     while (before != nullptr && !before->mayReadOrWriteMemory()) before = before->getPrevNode();
     if (before != nullptr && before->isIdenticalTo(barrier)) barrier->eraseFromParent();
@@ -19,7 +19,7 @@ void merge_adjacent_barriers(Module& module) {
 
 void drop_unused_atomic_results(Module& module) {
   constexpr unsigned global_address_space = 1;
-  if (!module.getTargetTriple().isNVPTX()) return;
+  if (!is_nvptx(module)) return;
   for (Function* kernel : kernels_of(module))
     for (Instruction& instruction : make_early_inc_range(instructions(*kernel))) {
       auto* update = dyn_cast<AtomicRMWInst>(&instruction);

@@ -36,7 +36,7 @@ bool depends_on_memory(Value& value) {
     auto* instruction = dyn_cast<Instruction>(sources[next]);
     if (instruction == nullptr) continue;
     if (instruction->mayReadFromMemory()) return true;
-    sources.insert_range(instruction->operand_values());
+    insert_all(sources, instruction->operand_values());
   }
   return false;
 }
@@ -50,7 +50,7 @@ Instruction* place_for_all(StoreInst& store, const DominatorTree& dominators) {
   auto* value = dyn_cast<Instruction>(store.getValueOperand());
   if (value != nullptr && value->getParent() == store.getParent() && isa<CastInst>(value) &&
       dominators.dominates(value->getOperand(0), guard->getTerminator()))
-    value->moveBefore(guard->getTerminator()->getIterator());
+    move_before(*value, *guard->getTerminator());
   return dominators.dominates(store.getValueOperand(), guard->getTerminator()) ? guard->getTerminator()
                                                                                : nullptr;
 }
@@ -66,7 +66,7 @@ void privatise(GlobalVariable& variable) {
     return access->getFunction() == &kernel && !access->isAtomic() && !access->isVolatile() &&
            (store == nullptr || place_for_all(*store, dominators) != nullptr);
   };
-  if (!kernel.hasKernelCallingConv() || !all_of(accesses, is_convertible)) return;
+  if (!is_kernel(kernel) || !all_of(accesses, is_convertible)) return;
 
   AllocaInst* own = IRBuilder<>(&kernel.getEntryBlock().front()).CreateAlloca(variable.getValueType());
   own->setAlignment(variable.getAlign().valueOrOne());
@@ -76,7 +76,7 @@ void privatise(GlobalVariable& variable) {
     instruction.setOperand(instruction.getNumOperands() - 1, own);
     if (auto* store = dyn_cast<StoreInst>(&instruction);
         store != nullptr && store->hasMetadata(guarded_mark)) {
-      store->moveBefore(place_for_all(*store, dominators)->getIterator());
+      move_before(*store, *place_for_all(*store, dominators));
       store->setMetadata(guarded_mark, nullptr);
     }
   }

@@ -20,15 +20,19 @@ namespace {
 
 using namespace llvm;
 
-void transform_constructs(Module& module) {
+void transform_constructs(Module& module, ModuleAnalysisManager& analyses) {
   if (!is_gpu_module(module)) return;
+  if (is_from_flang(module)) {
+    for (Function* kernel : kernels_of(module)) fuse_flang_loop(*kernel);
+    split_structures(module, analyses);
+  }
   for (Function* kernel : kernels_of(module)) {
     const auto environment = Environment::of(*kernel);
     if (!environment || kernel->hasOptNone()) continue;
     flatten(*kernel);
     if (environment->mode() == protocol::ExecutionMode::spmd) {
       lift_thread_limit(*environment);
-      fuse_combined_loop(*kernel);
+      (is_from_flang(module) ? finish_flang_loop : fuse_combined_loop)(*kernel);
     }
     spread_teams_over_threads(*kernel, *environment);
     if (environment->mode() == protocol::ExecutionMode::spmd) hand_results_to_host(*kernel);

@@ -1,13 +1,9 @@
 // Small steps that the other transforms build on.
-#include <llvm/Analysis/AssumptionCache.h>
-#include <llvm/Analysis/InstructionSimplify.h>
 #include <llvm/Analysis/OptimizationRemarkEmitter.h>
-#include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/PatternMatch.h>
 #include <llvm/Transforms/Utils/Cloning.h>
-#include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
 #include "passes/speed/transforms.h"
 
@@ -19,33 +15,7 @@ namespace {
 
 constexpr const char* remark_name = "slipway";
 
-// AMD code reaches each local through a cast to an ordinary pointer, which hides plain loads and stores.
-void look_through_casts(AllocaInst& variable) {
-  for (User* user : make_early_inc_range(variable.users())) {
-    auto* cast = dyn_cast<AddrSpaceCastInst>(user);
-    if (cast == nullptr) continue;
-    for (Use& use : make_early_inc_range(cast->uses()))
-      if (getLoadStorePointerOperand(use.getUser()) == cast &&
-          use.getOperandNo() + 1 == use.getUser()->getNumOperands())
-        use.set(&variable);
-    if (cast->use_empty()) cast->eraseFromParent();
-  }
-}
-
 }  // namespace
-
-void promote_variables(Function& function) {
-  DominatorTree dominators(function);
-  for (;;) {
-    SmallVector<AllocaInst*> variables;
-    for (Instruction& instruction : function.getEntryBlock())
-      if (auto* variable = dyn_cast<AllocaInst>(&instruction)) variables.push_back(variable);
-    for (AllocaInst* variable : variables) look_through_casts(*variable);
-    erase_if(variables, [](const AllocaInst* variable) { return !isAllocaPromotable(variable); });
-    if (variables.empty()) return;
-    PromoteMemToReg(variables, dominators);
-  }
-}
 
 void move_to_stack(CallInst& allocation, std::uint64_t bytes) {
   IRBuilder<> builder(&allocation.getFunction()->getEntryBlock().front());
@@ -68,31 +38,6 @@ void report(const Instruction& place, StringRef text) {
 
 void report_missed(const Instruction& place, StringRef text) {
   place.getContext().diagnose(OptimizationRemarkMissed(remark_name, "LeftAlone", &place) << text);
-}
-
-void flatten(Function& function) {
-  for (bool has_inlined = true; has_inlined;) {
-    has_inlined = false;
-    for (CallInst* call : calls_in(function, "")) {
-      Function& callee = *call->getCalledFunction();
-      const bool is_outlined =
-          callee.getName().contains("_omp_outlined") || callee.getName().ends_with("_debug__");
-      InlineFunctionInfo inlining;
-      if (!is_outlined || !callee.hasLocalLinkage() || !callee.hasOneUse() ||
-          !InlineFunction(*call, inlining).isSuccess())
-        continue;
-      callee.eraseFromParent();
-      has_inlined = true;
-    }
-  }
-  promote_variables(function);
-  for (Instruction& instruction : make_early_inc_range(instructions(function)))
-    if (Value* simpler = isa<BinaryOperator, CastInst>(instruction)
-                             ? simplifyInstruction(&instruction, function.getDataLayout())
-                             : nullptr) {
-      instruction.replaceAllUsesWith(simpler);
-      instruction.eraseFromParent();
-    }
 }
 
 // A stated limit of 128 looks the same here, but the host passes it to every launch.
@@ -119,7 +64,7 @@ void inline_functions_with_constructs(Module& module) {
         continue;
       for (CallInst* call : calls) {
         InlineFunctionInfo inlining;
-        has_inlined |= !function.getName().contains("_omp_outlined") && !call->getFunction()->hasOptNone() &&
+        has_inlined |= !is_outlined(function) && !call->getFunction()->hasOptNone() &&
                        InlineFunction(*call, inlining).isSuccess();
       }
     }
@@ -133,7 +78,7 @@ void drop_needless_launch_bounds(Module& module) {
     if (!environment || environment->max_threads() <= 0) continue;
     const unsigned spare = environment->mode() == protocol::ExecutionMode::generic ? lane_count(module) : 0;
     environment->set_max_threads(environment->max_threads(), spare);
-    if (environment->max_threads() + spare <= loop_team_threads) kernel->removeFnAttr("nvvm.maxntid");
+    if (is_nvptx(module) && environment->max_threads() + spare <= loop_team_threads) set_nvptx_launch_bound(*kernel, 0);
   }
 }
 

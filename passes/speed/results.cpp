@@ -24,12 +24,19 @@ bool is_only_touched_within(const Value& pointer, const BasicBlock& result, cons
   });
 }
 
+// Clang says how large a variable is. Flang does not, but then only loads and stores it whole.
+std::uint64_t bytes_behind(const Argument& parameter) {
+  if (!is_from_flang(*parameter.getParent()->getParent())) return parameter.getDereferenceableBytes();
+  const auto* load = find_singleton<const User>(parameter.users(), [](const User* user, bool) { return isa<StoreInst>(user) ? nullptr : user; });
+  return isa_and_nonnull<LoadInst>(load) ? parameter.getParent()->getDataLayout().getTypeStoreSize(load->getType()) : 0;
+}
+
 // Other teams may still be running this code when the winner signals.
 bool only_winds_down(const BasicBlock& block) {
   const auto is_harmless = [](const Instruction& instruction) {
     const StringRef callee = callee_name(instruction);
     return !instruction.mayHaveSideEffects() || instruction.isLifetimeStartOrEnd() ||
-           callee == "__kmpc_target_deinit" || callee.ends_with("free_shared");
+           callee == "__kmpc_target_deinit" || callee.ends_with("free_shared") || callee == "__slipway_leave_combined_loop";
   };
   const BasicBlock* next = block.getSingleSuccessor();
   return all_of(block, is_harmless) &&
@@ -38,13 +45,13 @@ bool only_winds_down(const BasicBlock& block) {
 
 // The result block then works on a copy of the scalar.
 void redirect(Argument& parameter, unsigned index, CallInst& results, Instruction& end) {
+  const std::uint64_t bytes = bytes_behind(parameter);
+  const MaybeAlign alignment = parameter.getParamAlign();
   IRBuilder<> builder(&parameter.getParent()->getEntryBlock().front());
   Value* copy = builder.CreateAlloca(builder.getInt64Ty());
   builder.SetInsertPoint(results.getNextNode());
   copy = builder.CreateAddrSpaceCast(copy, parameter.getType());
   parameter.replaceAllUsesWith(copy);
-  const std::uint64_t bytes = parameter.getDereferenceableBytes();
-  const MaybeAlign alignment = parameter.getParamAlign();
   for (const auto promise : {Attribute::Dereferenceable, Attribute::NonNull, Attribute::Alignment})
     parameter.removeAttr(promise);
 
@@ -76,7 +83,7 @@ void hand_results_to_host(Function& kernel) {
   std::uint64_t mask = 0;
   for (Argument& parameter : drop_begin(kernel.args())) {
     const bool is_scalar =
-        parameter.getType()->isPointerTy() && parameter.getDereferenceableBytes() - 1 < sizeof(std::uint64_t);
+        parameter.getType()->isPointerTy() && bytes_behind(parameter) - 1 < sizeof(std::uint64_t);
     if (!is_scalar || parameter.use_empty() || parameter.getArgNo() > 64 ||
         scalars.size() == protocol::Mailbox::most_results ||
         !is_only_touched_within(parameter, *result, dominators))

@@ -1,6 +1,5 @@
 // Makes each kernel pay only for the parts of the device runtime that it uses, and tells the host which those
 // are.
-#include <llvm/Analysis/CaptureTracking.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
@@ -85,17 +84,11 @@ unsigned slots_used_below(Function& kernel) {
 }
 
 bool stays_with_its_thread(const CallInst& allocation) {
-  struct Tracker final : CaptureTracker {
-    bool is_captured = false;
-    void tooManyUses() override { is_captured = true; }  // NOLINT(*-identifier-naming)
-    Action captured(const Use* use, UseCaptureInfo) override {
-      if (callee_name(*use->getUser()) == releaser) return ContinueIgnoringReturn;
-      is_captured = true;
-      return Stop;
-    }
-  } tracker;
+  const auto is_release = [](const Use& use) { return callee_name(*use.getUser()) == releaser; };
+  EscapeTracker tracker;
+  tracker.is_harmless = is_release;
   PointerMayBeCaptured(&allocation, &tracker, 1000);
-  return !tracker.is_captured;
+  return !tracker.escapes;
 }
 
 std::uint64_t shared_local_bytes(const SetVector<Function*>& reached, const SetVector<Function*>& recursive) {

@@ -1,6 +1,5 @@
 // Clang runs a `simd` loop on one thread. Where each thread would be a team of its own, a group of lanes can
 // be the team instead: all of them run its sequential code alike, and they share its simd loops.
-#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
@@ -72,7 +71,7 @@ std::optional<SimdLoop> match_simd_loop(Loop& loop) {
   using namespace PatternMatch;
   BasicBlock* header = loop.getHeader();
   PHINode* index = loop.getCanonicalInductionVariable();
-  CmpPredicate predicate;
+  Predicate predicate;
   Value* count = nullptr;
   BasicBlock* body = nullptr;
   BasicBlock* exit = nullptr;
@@ -134,24 +133,17 @@ bool may_expose_local(const Instruction& instruction, bool is_in_simd_loop) {
   return isa<StoreInst>(instruction) && is_local_pointer(instruction.getOperand(0));
 }
 
-CallInst* call_runtime(IRBuilder<>& builder, StringRef name, Type* result, ArrayRef<Value*> arguments = {}) {
-  const auto types = map_to_vector(arguments, [](const Value* argument) { return argument->getType(); });
-  CallInst* call = builder.CreateCall(
-      runtime_function(*builder.GetInsertBlock()->getModule(), name, result, types), arguments);
-  call->setConvergent();
-  return call;
-}
-
-void synchronise(IRBuilder<>& builder) { call_runtime(builder, "__slipway_group_sync", builder.getVoidTy()); }
+void synchronise(IRBuilder<>& builder) { call_runtime(builder, "__slipway_group_sync", builder.getVoidTy())->setConvergent(); }
 
 // Every lane ends with the same bits, since each step's two operands only change places.
 Value* fold_group(IRBuilder<>& builder, Value* part, Instruction::BinaryOps folds) {
   Type* type = part->getType();
   Type* bits = builder.getIntNTy(type->getScalarSizeInBits());
   for (unsigned distance = 1; distance < lanes_in_group; distance *= 2) {
-    Value* other = call_runtime(builder, "__slipway_group_exchange", builder.getInt64Ty(),
+    CallInst* other = call_runtime(builder, "__slipway_group_exchange", builder.getInt64Ty(),
                                 {builder.CreateZExt(builder.CreateBitCast(part, bits), builder.getInt64Ty()),
                                  builder.getInt32(distance)});
+    other->setConvergent();
     part = builder.CreateBinOp(folds, part, builder.CreateBitCast(builder.CreateTrunc(other, bits), type));
   }
   return part;
@@ -194,7 +186,7 @@ void leave_to_first_lane(Instruction& store, Value* lane) {
   IRBuilder<> builder(&store);
   synchronise(builder);
   Instruction* after = store.getNextNode();
-  store.moveBefore(SplitBlockAndInsertIfThen(builder.CreateIsNull(lane), &store, false)->getIterator());
+  move_before(store, *SplitBlockAndInsertIfThen(builder.CreateIsNull(lane), &store, false));
   builder.SetInsertPoint(after);
   synchronise(builder);
 }

@@ -5,21 +5,9 @@
 
 #include <optional>
 
-namespace slipway::passes {
+#include "passes/common/static_init.h"
 
-// The arguments that the `for` and `distribute` forms share.
-enum StaticInitArgument : std::uint8_t {
-  schedule_argument = 2,
-  has_last_argument,
-  lower_argument,
-  upper_argument,
-  stride_argument,
-  step_argument,
-  chunk_argument,
-};
-inline constexpr std::int64_t static_chunked = 33;
-inline constexpr std::int64_t distribute_chunked = 91;
-inline constexpr std::int64_t distribute_blocks = 92;
+namespace slipway::passes {
 
 // Whether the chunk of a distribute loop is the one that Clang picks in an SPMD kernel when none is stated.
 bool has_default_chunk(const llvm::CallInst& distribute);

@@ -6,7 +6,7 @@
 #include <llvm/IR/Module.h>
 #include <llvm/IR/PassManager.h>
 
-#include "passes/common/kernels.h"
+#include "passes/common/outlined.h"
 
 namespace slipway::passes {
 
@@ -25,15 +25,16 @@ void report_missed(const llvm::Instruction& place, llvm::StringRef text);
 
 // Compile time, before Clang's optimiser blurs what the program stated and what it left to default.
 
-void promote_variables(llvm::Function& function);
 // Replaces a shared local by a variable of the calling thread.
 void move_to_stack(llvm::CallInst& allocation, std::uint64_t bytes);
-// Inlines the outlined regions that `function` calls directly, and promotes its variables.
-void flatten(llvm::Function& function);
 void lift_thread_limit(Environment environment);
 // `distribute parallel for` in an SPMD kernel: no fork, no barrier, one reduction, and one loop over the
 // grid.
 void fuse_combined_loop(llvm::Function& kernel);
+// The same for Flang's form, in which the loop and both reductions are inside the parallel region. The second
+// step needs the kernel's variables promoted.
+void fuse_flang_loop(llvm::Function& kernel);
+void finish_flang_loop(llvm::Function& kernel);
 // `teams distribute` with no parallel region inside: each thread is a team.
 void spread_teams_over_threads(llvm::Function& kernel, Environment environment);
 // In such a kernel, makes a group of lanes the team, to share its simd loops. Returns whether it did.

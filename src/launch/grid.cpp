@@ -92,9 +92,8 @@ std::uint32_t choose_teams(const KernelFacts& kernel, const GridRequest& request
       kernel.traits.shared_local_bytes != KernelTraits::unknown_bytes &&
       local_bytes * std::min(teams, resident) > limits.heap_bytes)
     teams = limits.heap_bytes / local_bytes;
-  // The device runtime numbers such teams in 32 bits.
-  if (kernel.traits.lanes_per_team != 0) teams = std::min<std::uint64_t>(teams, most_teams / workers);
-  return std::clamp<std::uint64_t>(teams, 1, most_teams);
+  // The device runtime numbers the threads of a grid in 32 bits.
+  return std::clamp<std::uint64_t>(teams, 1, most_teams / workers);
 }
 
 std::size_t wanted_shared_stack(const KernelFacts& kernel, const GridLimits& limits, std::uint32_t workers) {

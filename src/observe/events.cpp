@@ -26,7 +26,9 @@ std::string place_of_kernel(std::string_view kernel) {
   const std::size_t start = kernel.find('_', kernel.find('_', prefix.size()) + 1) + 1;
   const std::size_t end = kernel.rfind("_l");
   if (!kernel.starts_with(prefix) || end == std::string_view::npos || end < start) return std::string(kernel);
-  const std::string mangled(kernel.substr(start, end - start));
+  std::string mangled(kernel.substr(start, end - start));
+  // Flang's names are in lower case, with a capital before each part.
+  if (mangled.starts_with("_Q")) mangled.erase(0, mangled.find_last_of("QMFP") + 1);
   const std::unique_ptr<char, decltype(&std::free)> demangled(
       mangled.starts_with("_Z") ? ::abi::__cxa_demangle(mangled.c_str(), nullptr, nullptr, nullptr) : nullptr,
       std::free);

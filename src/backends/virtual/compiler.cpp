@@ -34,7 +34,7 @@ slipway::Error failure(llvm::Error error) {
           "rebuild the program"};
 }
 
-bool is_kernel(const Function& function) {
+bool is_entry(const Function& function) {
   return !function.isDeclaration() && function.hasKernelCallingConv();
 }
 
@@ -119,14 +119,14 @@ class JitImage final : public CompiledImage {
     place_shared_variables(module);
     const auto recursive = passes::recursive_functions(module);
     for (Function& function : module)
-      if (!function.isDeclaration() && !is_kernel(function) && function.hasAddressTaken())
+      if (!function.isDeclaration() && !is_entry(function) && function.hasAddressTaken())
         export_function(function, nullptr);
     if (auto placed = place_variables(module); !placed) return placed;
 
     use_host_stack(module);
     for (Function& function : module)
       if (!function.isDeclaration()) Rewriter(function, code, math_).rewrite(recursive.contains(&function));
-    for (Function* kernel : to_vector(make_pointer_range(make_filter_range(module, is_kernel))))
+    for (Function* kernel : to_vector(make_pointer_range(make_filter_range(module, is_entry))))
       add_entry(*kernel);
     return generate(module);
   }
@@ -161,7 +161,7 @@ class JitImage final : public CompiledImage {
     }
     code.dynamic_shared_start = round_up(end + shared_red_zone, shared_red_zone);
 
-    for (Function& function : make_filter_range(module, is_kernel)) {
+    for (Function& function : make_filter_range(module, is_entry)) {
       KernelCode& kernel = code.kernels[function.getName().str()];
       kernel.parameter_count = function.arg_size();
       kernel.max_threads = max_threads_of(function);

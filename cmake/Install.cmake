@@ -1,0 +1,27 @@
+# The build folder's bin, lib and share are what is installed. Nothing in them names its own location.
+include(CMakePackageConfigHelpers)
+set(package_dir ${PROJECT_BINARY_DIR}/lib/cmake/Slipway)
+configure_file(cmake/SlipwayConfig.cmake ${package_dir}/SlipwayConfig.cmake COPYONLY)
+write_basic_package_version_file(${package_dir}/SlipwayConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+configure_file(cmake/slipway.pc ${PROJECT_BINARY_DIR}/lib/pkgconfig/slipway.pc @ONLY)
+
+if(NOT PROJECT_IS_TOP_LEVEL)
+  include(${package_dir}/SlipwayConfig.cmake)
+  get_property(plugins GLOBAL PROPERTY slipway_plugins)
+  add_dependencies(slipway_offload omptarget slipway_device slipway-virtual ${plugins})
+  return()
+endif()
+
+install(DIRECTORY ${SLIPWAY_BIN_DIR} ${PROJECT_BINARY_DIR}/lib ${SLIPWAY_SHARE_DIR} DESTINATION . USE_SOURCE_PERMISSIONS)
+install(DIRECTORY docs examples DESTINATION share/doc/slipway)
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md LICENSE DESTINATION share/doc/slipway)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_NAME slipway)
+set(CPACK_PACKAGE_CONTACT "The Slipway project")
+set(CPACK_PACKAGE_DESCRIPTION "It replaces LLVM's libomptarget and device runtime, and has a virtual GPU.")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "clang-22, clang-tools-22, lld-22, llvm-22, libomp-22-dev")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "flang-22, libflang-22-dev, clang-19, clang-tools-19")
+include(CPack)

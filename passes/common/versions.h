@@ -1,0 +1,70 @@
+// What differs between LLVM 19 and 22, in their interfaces and in the code that their Clangs emit.
+#pragma once
+
+#include <llvm/Analysis/CaptureTracking.h>
+#include <llvm/Config/llvm-config.h>
+#include <llvm/IR/Constants.h>
+#include <llvm/IR/Module.h>
+#include <llvm/IR/PatternMatch.h>
+
+namespace slipway::passes {
+
+// Tells whether a pointer escapes, other than through uses that `is_harmless` accepts.
+struct EscapeTracker : llvm::CaptureTracker {
+  llvm::function_ref<bool(const llvm::Use&)> is_harmless;
+  bool escapes = false;
+
+  void tooManyUses() override { escapes = true; }  // NOLINT(*-identifier-naming)
+#if LLVM_VERSION_MAJOR >= 22
+  Action captured(const llvm::Use* use, llvm::UseCaptureInfo) override {
+    return (escapes = !is_harmless(*use)) ? Stop : ContinueIgnoringReturn;
+  }
+#else
+  bool captured(const llvm::Use* use) override { return escapes = !is_harmless(*use); }
+#endif
+};
+
+template <class Set, class Range>
+void insert_all(Set& set, const Range& range) { set.insert(range.begin(), range.end()); }
+
+inline void move_before(llvm::Instruction& moved, llvm::Instruction& place) { moved.moveBefore(*place.getParent(), place.getIterator()); }
+
+#if LLVM_VERSION_MAJOR >= 22
+
+using Predicate = llvm::CmpPredicate;
+inline constexpr auto no_capture_attribute = llvm::Attribute::Captures;
+inline constexpr llvm::StringLiteral parallel_entry = "__kmpc_parallel_60";
+inline constexpr llvm::StringLiteral nvptx_aligned_barrier = "llvm.nvvm.barrier.cta.sync.aligned.all";
+
+// Zero removes the bound.
+inline void set_nvptx_launch_bound(llvm::Function& kernel, unsigned threads) {
+  kernel.removeFnAttr("nvvm.maxntid");
+  if (threads > 0) kernel.addFnAttr("nvvm.maxntid", std::to_string(threads));
+}
+
+#else
+
+using Predicate = llvm::CmpInst::Predicate;
+inline constexpr auto no_capture_attribute = llvm::Attribute::NoCapture;
+inline constexpr llvm::StringLiteral parallel_entry = "__kmpc_parallel_51";
+inline constexpr llvm::StringLiteral nvptx_aligned_barrier = "llvm.nvvm.barrier0";
+
+inline void set_nvptx_launch_bound(llvm::Function& kernel, unsigned threads) {
+  using namespace llvm;
+  LLVMContext& context = kernel.getContext();
+  NamedMDNode* annotations = kernel.getParent()->getOrInsertNamedMetadata("nvvm.annotations");
+  Metadata* subject = ConstantAsMetadata::get(&kernel);
+  Metadata* key = MDString::get(context, "maxntidx");
+  SmallVector<MDNode*> kept(annotations->operands());
+  erase_if(kept, [&](const MDNode* note) {
+    return note->getNumOperands() == 3 && note->getOperand(0) == subject && note->getOperand(1) == key;
+  });
+  if (threads > 0)
+    kept.push_back(MDNode::get(context, {subject, key, ConstantAsMetadata::get(ConstantInt::get(Type::getInt32Ty(context), threads))}));
+  annotations->clearOperands();
+  for (MDNode* note : kept) annotations->addOperand(note);
+}
+
+#endif
+
+}  // namespace slipway::passes
