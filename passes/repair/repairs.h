@@ -9,7 +9,7 @@ namespace slipway::passes {
 inline constexpr std::int64_t static_shared_budget = 40L * 1024;
 
 // `storage` is an ordinary pointer.
-void replace_variable(llvm::AllocaInst& variable, llvm::Value& storage);
+void replace_variable(llvm::Instruction& variable, llvm::Value& storage);
 
 // Hides from Clang's optimiser the shared locals that it must not give a fixed place: those of recursive
 // functions, whose levels would share one copy, and those too large for shared memory or a stack.

@@ -66,16 +66,24 @@ void move_off_stack(AllocaInst& variable) {
 
 }  // namespace
 
-void replace_variable(AllocaInst& variable, Value& storage) {
-  // AMD code uses the variable through a cast to an ordinary pointer.
-  for (User* user : make_early_inc_range(variable.users())) {
+void replace_variable(Instruction& variable, Value& storage) {
+  for (User* user : SmallSetVector<User*, 8>(variable.user_begin(), variable.user_end())) {
     auto* instruction = cast<Instruction>(user);
+    // AMD's stack has pointers of its own type, which are cast to ordinary ones or used as they are.
     if (isa<AddrSpaceCastInst>(instruction)) instruction->replaceAllUsesWith(&storage);
-    if (isa<AddrSpaceCastInst>(instruction) || instruction->isLifetimeStartOrEnd())
+    if (isa<AddrSpaceCastInst>(instruction) || instruction->isLifetimeStartOrEnd()) {
       instruction->eraseFromParent();
+    } else if (auto* element = dyn_cast<GetElementPtrInst>(instruction); element != nullptr && variable.getType() != storage.getType()) {
+      replace_variable(*element, *IRBuilder<>(element).CreateGEP(element->getSourceElementType(), &storage, SmallVector<Value*>(element->indices())));
+    } else if (auto* copy = dyn_cast<MemCpyInst>(instruction)) {
+      const auto moved = [&](Value* pointer) { return pointer == &variable ? &storage : pointer; };
+      IRBuilder<>(copy).CreateMemCpy(moved(copy->getRawDest()), copy->getDestAlign(), moved(copy->getRawSource()), copy->getSourceAlign(), copy->getLength(), copy->isVolatile());
+      copy->eraseFromParent();
+    } else {
+      instruction->replaceUsesOfWith(&variable, &storage);
+    }
   }
-  variable.replaceAllUsesWith(variable.getType() == storage.getType() ? &storage
-                                                                      : PoisonValue::get(variable.getType()));
+  variable.replaceAllUsesWith(variable.getType() == storage.getType() ? &storage : PoisonValue::get(variable.getType()));
   variable.eraseFromParent();
 }
 

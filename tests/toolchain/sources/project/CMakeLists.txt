@@ -1,0 +1,21 @@
+# A user's project, in each of the ways that it can take in Slipway.
+cmake_minimum_required(VERSION 3.25)
+project(App C CXX)
+
+add_library(sum STATIC ../library.c)
+add_executable(app ../caller.c)
+target_link_libraries(app PRIVATE sum)
+target_compile_options(sum PUBLIC -O2 -fopenmp-version=52)
+
+if(WITH_FIND_OPENMP)
+  find_package(OpenMP REQUIRED)
+  target_link_libraries(sum PUBLIC OpenMP::OpenMP_C)
+  return()
+elseif(REPOSITORY)
+  include(FetchContent)
+  FetchContent_Declare(Slipway GIT_REPOSITORY ${REPOSITORY} GIT_TAG ${COMMIT})
+  FetchContent_MakeAvailable(Slipway)
+else()
+  find_package(Slipway 0.1 REQUIRED)
+endif()
+target_link_libraries(sum PUBLIC Slipway::Offload)

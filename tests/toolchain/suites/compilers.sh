@@ -1,0 +1,56 @@
+# Other compilers, and MPI's wrappers around ours.
+# shellcheck shell=bash disable=SC2154 # tests/toolchain/check sets the variables.
+
+fortran() { "$build/bin/slipway-fortran" -O2 --offload-arch=virtual "$@"; }
+
+test_clang_19_is_picked_by_number_or_path() {
+  [[ -d $library/clang-19 ]] || exit 77
+  for choice in ' 19 ' "$(command -v clang-19)"; do
+    SLIPWAY_CLANG=$choice "$build/bin/slipway-cc" -O2 -fopenmp-version=52 --offload-arch=virtual64 -DCALL_ON_DEVICE "${both[@]}"
+    expect 0 "clang version 19" strings a.out
+    expect 0 "$right" ./a.out
+  done
+  expect 0 "sum_on_device:[0-9]+" slipway info a.out
+}
+
+test_unknown_clang_is_refused() {
+  printf '#!/bin/sh\necho 21.1.0\n' >clang
+  chmod +x clang
+  SLIPWAY_CLANG=./clang expect 1 "is version 21.*only.* 19, 22 and 23" cc --offload-arch=virtual "${both[@]}"
+  SLIPWAY_CLANG=99 expect 1 "clang-99 is not installed" cc --offload-arch=virtual "${both[@]}"
+}
+
+test_fortran_links_with_c() {
+  needs flang-22
+  cc -O2 --offload-arch=virtual -c "$sources/library.c"
+  cp "$sources/mixed.F90" 'a `b` $c.F90'
+  fortran -c 'a `b` $c.F90' -o mixed.o
+  fortran mixed.o library.o
+  expect 0 "21 499500" ./a.out
+}
+
+test_fortran_names_what_the_device_lacks() {
+  needs flang-22
+  expect 1 "needs _FortranAioBeginExternalFormattedOutput" fortran -DFORMATTED "$sources/mixed.F90"
+  expect 1 "cannot reduce an array" fortran -c -DARRAY_REDUCTION "$sources/mixed.F90"
+}
+
+test_fortran_builds_for_a_gpu() {
+  needs flang-22
+  needs_toolkit
+  "$build/bin/slipway-fortran" -O2 --offload-arch=sm_90 -w "$here/../programs/fortran.f90" 2>warnings
+  expect 1 "Images in a.out.*sm_90" env CUDA_VISIBLE_DEVICES= "$build/bin/slipway" info a.out
+}
+
+test_ranks_exchange_halos() {
+  needs mpirun
+  local run=(mpirun --allow-run-as-root --oversubscribe --mca btl "self,vader" --mca pml ob1 -x SLIPWAY_VIRTUAL_DEVICES=3)
+  local expected
+  mpicc -O2 -fopenmp -w "$here/../../examples/mpi/heat.c" -o on_host
+  expected=$("${run[@]}" -n 1 ./on_host | grep heat)
+  OMPI_CC=$build/bin/slipway-cc mpicc -O2 --offload-arch=virtual "$here/../../examples/mpi/heat.c"
+  "${run[@]}" -n 3 ./a.out | sort >output
+  expect 0 "^heat 1e\+06" echo "$expected"
+  expect 0 "rank 0 has device 0.rank 1 has device 1.rank 2 has device 2" cat output
+  expect 0 "" grep -Fx "$expected" output
+}

@@ -1,0 +1,74 @@
+# Slipway away from its checkout: installed, packaged, and fetched by another project.
+# shellcheck shell=bash disable=SC2154 # tests/toolchain/check sets the variables.
+
+# Leaves an installed Slipway in `prefix`, which is not where it was installed.
+install_and_move() {
+  cmake --install "$build" --prefix "$PWD/first" >/dev/null
+  mv first "moved prefix"
+  prefix="$PWD/moved prefix"
+}
+
+# The program must have found the library in that folder.
+expect_to_run_from() {
+  expect 0 "$right" "$2"
+  expect 0 "libomptarget.so => $1" ldd "$2"
+}
+
+build_project() {
+  cmake -S "$sources/project" -B project -G Ninja -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22 \
+    -DSLIPWAY_OFFLOAD_ARCH=virtual "$@" >/dev/null
+  cmake --build project --target app >log || { cat log && exit 1; }
+}
+
+test_prefix_can_be_moved() {
+  install_and_move
+  expect 1 '^$' grep -rlF -e "$build" -e "$(readlink -f "$here/../..")/" "$prefix" --exclude='*.so' --exclude='*.a' --exclude='*.bc'
+  "$prefix/bin/slipway-cc" -O2 -fopenmp-version=52 --offload-arch=virtual "${both[@]}"
+  expect_to_run_from "$prefix" ./a.out
+  expect 0 "Kernels on the virtual GPU" "$prefix/bin/slipway" info a.out
+  for tool in slipway slipway-cc slipway-c++; do
+    expect 0 "^$(printf %q $tool | sed 's/+/\\+/g') \(Slipway\) [0-9.]+" "$prefix/bin/$tool" --version
+    expect 0 "Usage" "$prefix/bin/$tool" --help
+    expect 0 "^.TH SLIPWAY" cat "$prefix/share/man/man1/$tool.1"
+  done
+}
+
+test_find_package() {
+  install_and_move
+  build_project "-DCMAKE_PREFIX_PATH=$prefix"
+  expect_to_run_from "$prefix" project/app
+  expect 1 "Slipway needs Clang" cmake -S "$sources/project" -B other -DCMAKE_C_COMPILER=gcc -DCMAKE_CXX_COMPILER=g++ "-DCMAKE_PREFIX_PATH=$prefix"
+}
+
+test_wrappers_as_cmake_compilers() {
+  SLIPWAY_OFFLOAD_ARCH=virtual build_project -DWITH_FIND_OPENMP=ON "-DCMAKE_C_COMPILER=$build/bin/slipway-cc" \
+    "-DCMAKE_CXX_COMPILER=$build/bin/slipway-c++"
+  expect_to_run_from "$build" project/app
+}
+
+test_pkg_config() {
+  needs pkg-config
+  cmake --install "$build" --prefix "$PWD/prefix" >/dev/null
+  read -ra flags < <(PKG_CONFIG_PATH=$PWD/prefix/lib/pkgconfig pkg-config --cflags slipway)
+  clang-22 "${flags[@]}" -O2 -fopenmp-version=52 -fopenmp-targets=x86_64-pc-linux-gnu "${both[@]}"
+  expect_to_run_from "$PWD/prefix" ./a.out
+}
+
+test_debian_package() {
+  needs dpkg-shlibdeps
+  cpack --config "$build/CPackConfig.cmake" -B . >/dev/null
+  expect 0 "clang-22.*libomp-22-dev.*libllvm22" dpkg-deb --field slipway_*.deb Depends
+  # Every file has our name in its path, so none can be another package's.
+  expect 1 '^$' grep -viE 'slipway|/$' <(dpkg-deb --fsys-tarfile slipway_*.deb | tar -t)
+  dpkg -x slipway_*.deb root
+  root/usr/bin/slipway-cc -O2 -fopenmp-version=52 --offload-arch=virtual "${both[@]}"
+  expect_to_run_from "$PWD/root" ./a.out
+}
+
+# It fetches the last commit, and builds all of Slipway again.
+test_fetch_content() {
+  git -C "$here" rev-parse --git-dir &>/dev/null || exit 77
+  build_project "-DREPOSITORY=file://$(git -C "$here" rev-parse --show-toplevel)" "-DCOMMIT=$(git -C "$here" rev-parse HEAD)" \
+    -DSLIPWAY_CLANGS=22
+  expect_to_run_from "$PWD/project" project/app
+}
