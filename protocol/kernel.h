@@ -54,7 +54,7 @@ constexpr uint32_t slot_area_bytes(uint32_t slots, uint32_t threads) {
 // the driver. The host clears the flags that it will wait for.
 struct Mailbox {
   static constexpr uint32_t count = 64;  // Number 0 stands for none.
-  static constexpr uint32_t most_flags = 8;
+  static constexpr uint32_t most_flags = 32;
   static constexpr uint32_t most_results = 8;
 
   uint32_t flags[most_flags];
@@ -84,7 +84,8 @@ struct KernelTraits {
   // Bit n: parameter n points to a scalar that the kernel only folds a reduction's result into. The host may
   // pass all such scalars by value instead, and then finds the results in the mailbox.
   uint64_t inline_results = 0;
-  uint64_t follows_pointers = 1;  // It may reach memory that its parameters do not point into.
+  uint32_t follows_pointers = 1;  // It may reach memory that its parameters do not point into.
+  uint32_t is_light = 0;  // An iteration is a short stretch of code, with no loop or call.
 };
 inline constexpr char kernel_traits_suffix[] = "_slipway_traits";
 

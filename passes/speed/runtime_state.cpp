@@ -1,5 +1,6 @@
 // Makes each kernel pay only for the parts of the device runtime that it uses, and tells the host which those
 // are.
+#include <llvm/Analysis/CFG.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
@@ -101,6 +102,14 @@ std::uint64_t shared_local_bytes(const SetVector<Function*>& reached, const SetV
                    : KernelTraits::unknown_bytes;
     }
   return std::min<std::uint64_t>(total, KernelTraits::unknown_bytes);
+}
+
+bool is_light(const Function& kernel, const SetVector<Function*>& reached) {
+  constexpr unsigned most_instructions = 300;
+  SmallVector<std::pair<const BasicBlock*, const BasicBlock*>> loops;
+  FindFunctionBackedges(kernel, loops);
+  return loops.size() <= 1 && kernel.getInstructionCount() <= most_instructions &&
+         all_of(drop_begin(reached), [](const Function* callee) { return callee->isIntrinsic(); });
 }
 
 void collect_functions_using(const Value& value, SmallPtrSetImpl<const Function*>& functions) {
@@ -220,7 +229,8 @@ void publish_traits(Module& module) {
                       : value(winner_signals_attribute, 0) != 0 ? protocol::Completion::by_winner
                                                                 : protocol::Completion::by_each_warp,
         .inline_results = attribute_value(*kernel, inline_results_attribute),
-        .follows_pointers = any_of(reached, [](Function* function) { return follows_pointers(*function); })};
+        .follows_pointers = any_of(reached, [](Function* function) { return follows_pointers(*function); }),
+ .is_light = is_light(*kernel, reached)};
 
     const auto words = std::bit_cast<std::array<std::uint64_t, sizeof traits / 8>>(traits);
     Constant* contents = ConstantDataArray::get(module.getContext(), words);

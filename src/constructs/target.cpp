@@ -73,8 +73,11 @@ Status TargetRegion::start(const LaunchRequest& request) {
   }
   collect_parameters(request, launch->word);
   report_launch(request, launch->grid);
+  const std::array array{std::uint64_t{bits(work.parameters.data())}};
+  const bool passes_array = request.cpu_kernel_takes_array && !plan_.device().info().is_gpu;
+  const auto parameters = passes_array ? std::span<const std::uint64_t>(array) : work.parameters;
   plan_.stopwatch().time(observe::Phase::kernel,
-                         [&] { lane.queue().launch(*kernel_.code, launch->grid, work.parameters); });
+                         [&] { lane.queue().launch(*kernel_.code, launch->grid, parameters); });
   plan_.events().emit(&observe::Listener::launched, plan_.construct());
   return {};
 }

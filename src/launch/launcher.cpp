@@ -28,7 +28,9 @@ void Launcher::ask_for_signal(const Kernel& kernel, bool has_inline_results, Pre
           ? 1
           : std::uint64_t{launch.grid.teams[0]} *
                 (is_generic ? 1 : divide_up(launch.grid.threads[0], facts.info.lanes));
-  // Each flag costs a write across the bus, so beyond a few the wait of the driver is faster.
+  // Each multiprocessor that signals waits for the bus, so beyond a few the wait of the driver is faster.
+  constexpr std::uint32_t most_signalling_teams = 8;
+  if (flags > 1 && launch.grid.teams[0] > most_signalling_teams) return;
   if (!has_mailbox() || facts.traits.completion == Completion::unsignalled ||
       facts.environment.mode == protocol::ExecutionMode::bare || flags > protocol::Mailbox::most_flags)
     return;

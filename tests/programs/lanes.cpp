@@ -44,11 +44,7 @@ void shuffles() {
   int mistakes = 0;
 #pragma omp target parallel num_threads(128) reduction(+ : mistakes)
   mistakes += mistakes_among_lanes();
-#if __clang_major__ >= 22
 #pragma omp target teams ompx_bare num_teams(2) thread_limit(8, 4, 4) map(mistakes)
-#else
-#pragma omp target teams ompx_bare num_teams(2) thread_limit(128) map(mistakes)
-#endif
   if (mistakes_among_lanes() != 0) mistakes = 1;
   CHECK(mistakes == 0);
 }
@@ -65,12 +61,8 @@ int plus_one(int value) {
 void three_dimensional_grid() {
   constexpr int threads = 4 * 3 * 5;
   int reversed[2 * 3 * 2 * threads];
-#if __clang_major__ >= 22
 #pragma omp target teams ompx_bare num_teams(2, 3, 2) thread_limit(4, 3, 5) \
     ompx_dyn_cgroup_mem(threads * sizeof(int)) map(from : reversed)
-#else  // Its grids have one dimension.
-#pragma omp target teams ompx_bare num_teams(12) thread_limit(threads) ompx_dyn_cgroup_mem(threads * sizeof(int)) map(from : reversed)
-#endif
   {
     const int thread =
         (ompx::thread_id_z() * ompx::block_dim_y() + ompx::thread_id_y()) * ompx::block_dim_x() +
