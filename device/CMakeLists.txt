@@ -3,7 +3,7 @@
 # Clang 19 takes its runtime from a host object, which holds the whole of it for both vendors.
 set(sources
   allocators combined_loops dispatch fault heap kernel lanes locks output queries reduction shared_locals
-  slots static_loops strings synchronisation tasks)
+  slots static_loops strings synchronisation tasks versions)
 set(sources_22 fortran/arrays fortran/statements)
 
 set(flags -std=c++2b -O2 -emit-llvm -nogpulib -nostdlibinc -ffreestanding -fno-exceptions -fno-rtti
@@ -33,7 +33,9 @@ foreach(version ${SLIPWAY_LLVM_VERSIONS})
     if(version EQUAL 19)
       add_bitcode(${objects}/image.bc image)
       add_custom_command(OUTPUT ${objects}.bc
-        COMMAND ${SLIPWAY_LLVM_PREFIX_19}/bin/llvm-link ${members} ${objects}/image.bc -o ${objects}.bc
+        COMMAND ${SLIPWAY_LLVM_PREFIX_19}/bin/llvm-link ${members} ${objects}/image.bc -o ${objects}.linked.bc
+        # The OpenMP optimiser knows Clang 19's entry points by name, so they must not merely call others.
+        COMMAND ${SLIPWAY_LLVM_PREFIX_19}/bin/opt -passes=always-inline ${objects}.linked.bc -o ${objects}.bc
         DEPENDS ${members} ${objects}/image.bc VERBATIM)
       list(APPEND wholes ${objects}.bc)
       list(APPEND images --image=file=${objects}.bc,triple=${triple},arch=generic,kind=openmp)

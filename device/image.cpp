@@ -46,7 +46,7 @@ void* __llvm_omp_indirect_call_lookup(void* function) {
 }
 
 SLIPWAY_VISIBLE_TO_HOST SLIPWAY_KERNEL void __slipway_copy_pieces(const protocol::CopyPiece* pieces,
-                                                                            uint64_t count) {
+                                                                  uint64_t count) {
   const uint32_t warps_per_block = target::block_size() / lane_count;
   const uint32_t lane = target::lane();
   for (uint64_t index = target::block_index() * warps_per_block + target::thread_index() / lane_count;

@@ -176,10 +176,4 @@ void __kmpc_target_deinit() {
   if (forks_in_step) target::aligned_barrier();
 }
 
-[[gnu::always_inline]] void __kmpc_parallel_51(Ident* ident, int32_t thread, int32_t condition,
-                                               int32_t num_threads, int32_t bind, void* body, void* wrapper,
-                                               void** arguments, int64_t count) {
-  __kmpc_parallel_60(ident, thread, condition, num_threads, bind, body, wrapper, arguments, count, 0);
-}
-
 }  // extern "C"

@@ -12,11 +12,6 @@ using protocol::FaultKind;
 
 extern "C" {
 
-// For NVIDIA, Clang packs the arguments of a direct call itself and calls vprintf, or in version 19 this.
-int __llvm_omp_vprintf(const char* format, void* arguments, uint32_t) {
-  return target::print(format, arguments);
-}
-
 SLIPWAY_LIBRARY int printf(const char* format, ...) {
   va_list arguments;
   va_start(arguments, format);

@@ -197,13 +197,4 @@ void* __kmpc_reduction_get_fixed_buffer() { return nullptr; }  // Only passed ba
   return reduce_across_teams({list, shuffle_and_fold, gather_warps}, {store, load, fold_into_list});
 }
 
-// Clang 23's form.
-[[gnu::always_inline]] int32_t __kmpc_gpu_xteam_reduce_nowait(Ident*, void* list,
-                                                              ShuffleAndFold shuffle_and_fold,
-                                                              GatherWarps gather_warps, RecordOperation store,
-                                                              RecordOperation load,
-                                                              RecordOperation fold_into_list) {
-  return reduce_across_teams({list, shuffle_and_fold, gather_warps}, {store, load, fold_into_list});
-}
-
 }  // extern "C"

@@ -85,7 +85,7 @@ struct KernelTraits {
   // pass all such scalars by value instead, and then finds the results in the mailbox.
   uint64_t inline_results = 0;
   uint32_t follows_pointers = 1;  // It may reach memory that its parameters do not point into.
-  uint32_t is_light = 0;  // An iteration is a short stretch of code, with no loop or call.
+  uint32_t is_light = 0;          // An iteration is a short stretch of code, with no loop or call.
 };
 inline constexpr char kernel_traits_suffix[] = "_slipway_traits";
 

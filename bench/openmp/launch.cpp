@@ -139,9 +139,9 @@ void add_launch_cases(Cases& cases) {
                              {"launch_1M_mappings", among_many_mappings},
                              {"nowait_chain", nowait_chain},
                              {"nowait_host_tasks", host_task_chain},
-{"launch_8threads", [] { return from_threads(8); }},
-{"launch_16threads", [] { return from_threads(16); }},
-{"wait_cpu_time", long_wait}});
+                             {"launch_8threads", [] { return from_threads(8); }},
+                             {"launch_16threads", [] { return from_threads(16); }},
+                             {"wait_cpu_time", long_wait}});
 }
 
 }  // namespace bench

@@ -25,8 +25,10 @@ void take_shape(Descriptor& to, const Descriptor& from) {
 
 // A shorter string is padded with blanks.
 void copy_element(char* to, size_t to_bytes, const char* from, size_t from_bytes) {
-  if (to_bytes == from_bytes && (to_bytes | reinterpret_cast<uintptr_t>(to) | reinterpret_cast<uintptr_t>(from)) % 4 == 0) {
-    for (size_t at = 0; at < to_bytes / 4; ++at) reinterpret_cast<uint32_t*>(to)[at] = reinterpret_cast<const uint32_t*>(from)[at];
+  if (to_bytes == from_bytes &&
+      (to_bytes | reinterpret_cast<uintptr_t>(to) | reinterpret_cast<uintptr_t>(from)) % 4 == 0) {
+    for (size_t at = 0; at < to_bytes / 4; ++at)
+      reinterpret_cast<uint32_t*>(to)[at] = reinterpret_cast<const uint32_t*>(from)[at];
     return;
   }
   for (size_t at = 0; at < to_bytes; ++at) to[at] = at < from_bytes ? from[at] : ' ';
@@ -60,10 +62,13 @@ bool needs_new_storage(const Descriptor& to, const Descriptor& from) {
 
 template <class Real>
 Real norm(const Descriptor& array) {
-  const auto at = [&](int64_t number) -> double { return *reinterpret_cast<const Real*>(array.element(number)); };
+  const auto at = [&](int64_t number) -> double {
+    return *reinterpret_cast<const Real*>(array.element(number));
+  };
   double largest = 0;
   double sum = 0;
-  for (int64_t number = 0; number < array.size(); ++number) largest = max(__builtin_fabs(at(number)), largest);
+  for (int64_t number = 0; number < array.size(); ++number)
+    largest = max(__builtin_fabs(at(number)), largest);
   const double scale = largest > 0 && largest < __builtin_inf() ? largest : 1;
   for (int64_t number = 0; number < array.size(); ++number) sum += at(number) / scale * (at(number) / scale);
   return static_cast<Real>(scale * __builtin_sqrt(sum));
@@ -75,7 +80,8 @@ extern "C" {
 
 void _FortranAAssign(Descriptor& to, const Descriptor& from, const char*, int) {
   if (to.type == FortranType::derived)
-    fault(protocol::FaultKind::unsupported, "this assignment of a derived type; assign its elements or components in a loop");
+    fault(protocol::FaultKind::unsupported,
+          "this assignment of a derived type; assign its elements or components in a loop");
   if (needs_new_storage(to, from)) {
     char* old = to.base;
     to.element_bytes = from.element_bytes;
@@ -91,9 +97,11 @@ void _FortranAAssign(Descriptor& to, const Descriptor& from, const char*, int) {
   const int64_t count = from.size();
   char* saved = allocate_elements(count, from.element_bytes);
   for (int64_t number = 0; number < count; ++number)
-    copy_element(saved + number * from.element_bytes, from.element_bytes, from.element(number), from.element_bytes);
+    copy_element(saved + number * from.element_bytes, from.element_bytes, from.element(number),
+                 from.element_bytes);
   for (int64_t number = 0; number < to.size(); ++number)
-    copy_element(to.element(number), to.element_bytes, saved + (from.rank > 0 ? number : 0) * from.element_bytes, from.element_bytes);
+    copy_element(to.element(number), to.element_bytes,
+                 saved + (from.rank > 0 ? number : 0) * from.element_bytes, from.element_bytes);
   free(saved);
 }
 
@@ -119,19 +127,21 @@ void _FortranACopyOutAssign(const Descriptor* variable, Descriptor& copy, const 
   copy.base = nullptr;
 }
 
-void _FortranASpread(Descriptor& result, const Descriptor& source, int dimension, int64_t copies, const char*, int) {
+void _FortranASpread(Descriptor& result, const Descriptor& source, int dimension, int64_t copies, const char*,
+                     int) {
   take_shape(result, source);
   ++result.rank;
   int64_t inner = 1;
   for (int axis = 0; axis < result.rank; ++axis) {
-    const int64_t extent = axis == dimension - 1 ? max<int64_t>(copies, 0) : source.axes[axis - (axis >= dimension)].extent;
+    const int64_t extent =
+        axis == dimension - 1 ? max<int64_t>(copies, 0) : source.axes[axis - (axis >= dimension)].extent;
     result.axes[axis] = {1, extent, 0};
     inner *= axis < dimension - 1 ? extent : 1;
   }
   allocate(result);
   for (int64_t number = 0, count = result.size(); number < count; ++number)
-    copy_element(result.element(number), result.element_bytes, source.element(number / inner / copies * inner + number % inner),
-                 source.element_bytes);
+    copy_element(result.element(number), result.element_bytes,
+                 source.element(number / inner / copies * inner + number % inner), source.element_bytes);
 }
 
 float _FortranANorm2_4(const Descriptor& array, const char*, int, int) { return norm<float>(array); }

@@ -66,7 +66,10 @@ T as(const char* element, int index = 0) {
 
 bool add_element(Line& line, FortranType type, const char* element, size_t bytes) {
   const auto integer = [&]() -> int64_t {
-    return bytes == 1 ? as<int8_t>(element) : bytes == 2 ? as<int16_t>(element) : bytes == 4 ? as<int32_t>(element) : as<int64_t>(element);
+    return bytes == 1   ? as<int8_t>(element)
+           : bytes == 2 ? as<int16_t>(element)
+           : bytes == 4 ? as<int32_t>(element)
+                        : as<int64_t>(element);
   };
   if (type >= FortranType::integer1 && type <= FortranType::integer8) return line.add(" %ld", integer());
   if (type == FortranType::logical1 || (type >= FortranType::logical2 && type <= FortranType::logical8))
@@ -93,7 +96,8 @@ bool add_element(Line& line, FortranType type, const char* element, size_t bytes
 extern "C" {
 
 Line* _FortranAioBeginExternalListOutput(int unit, const char*, int) {
-  if (unit != 6 && unit != 0) fault(protocol::FaultKind::unsupported, "writing to a unit other than standard output or error");
+  if (unit != 6 && unit != 0)
+    fault(protocol::FaultKind::unsupported, "writing to a unit other than standard output or error");
   auto* line = static_cast<Line*>(allocate_for_runtime(sizeof(Line), "a print statement"));
   *line = {};
   return line;
@@ -110,20 +114,30 @@ bool _FortranAioOutputInteger32(Line* line, int32_t value) { return line->add(" 
 bool _FortranAioOutputInteger64(Line* line, int64_t value) { return line->add(" %ld", value); }
 bool _FortranAioOutputReal32(Line* line, float value) { return line->add_real(value, 4); }
 bool _FortranAioOutputReal64(Line* line, double value) { return line->add_real(value, 8); }
-bool _FortranAioOutputComplex32(Line* line, float real, float imaginary) { return line->add_complex(real, imaginary, 4); }
-bool _FortranAioOutputComplex64(Line* line, double real, double imaginary) { return line->add_complex(real, imaginary, 8); }
+bool _FortranAioOutputComplex32(Line* line, float real, float imaginary) {
+  return line->add_complex(real, imaginary, 4);
+}
+bool _FortranAioOutputComplex64(Line* line, double real, double imaginary) {
+  return line->add_complex(real, imaginary, 8);
+}
 bool _FortranAioOutputLogical(Line* line, bool value) { return line->add_logical(value); }
-bool _FortranAioOutputAscii(Line* line, const char* text, size_t length) { return line->add_text(text, length); }
+bool _FortranAioOutputAscii(Line* line, const char* text, size_t length) {
+  return line->add_text(text, length);
+}
 bool _FortranAioOutputDescriptor(Line* line, const Descriptor& array) {
-  for (int64_t number = 0; number < array.size(); ++number) add_element(*line, array.type, array.element(number), array.element_bytes);
+  for (int64_t number = 0; number < array.size(); ++number)
+    add_element(*line, array.type, array.element(number), array.element_bytes);
   return true;
 }
 
-[[noreturn]] void _FortranAStopStatementText(const char* text, size_t length, bool is_error, bool) { stop(is_error, text, length); }
+[[noreturn]] void _FortranAStopStatementText(const char* text, size_t length, bool is_error, bool) {
+  stop(is_error, text, length);
+}
 [[noreturn]] void _FortranAStopStatement(int code, bool is_error, bool) {
   char digits[12];
   size_t first = sizeof digits;
-  for (int64_t rest = code < 0 ? -int64_t{code} : code; rest > 0; rest /= 10) digits[--first] = static_cast<char>('0' + rest % 10);
+  for (int64_t rest = code < 0 ? -int64_t{code} : code; rest > 0; rest /= 10)
+    digits[--first] = static_cast<char>('0' + rest % 10);
   if (code < 0) digits[--first] = '-';
   stop(is_error, digits + first, sizeof digits - first);
 }

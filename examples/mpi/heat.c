@@ -27,7 +27,8 @@ static void shift_row(double* sent, int to, double* received, int from) {
 #else
 #pragma omp target update from(sent[ : columns])
 #endif
-  MPI_Sendrecv(sent, columns, MPI_DOUBLE, to, 0, received, columns, MPI_DOUBLE, from, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  MPI_Sendrecv(sent, columns, MPI_DOUBLE, to, 0, received, columns, MPI_DOUBLE, from, 0, MPI_COMM_WORLD,
+               MPI_STATUS_IGNORE);
 #ifndef DEVICE_AWARE_MPI
 #pragma omp target update to(received[ : columns])
 #endif
@@ -61,7 +62,9 @@ int main(int argc, char** argv) {
     for (int y = 1; y <= rows; ++y)
       for (int x = 0; x < columns; ++x) {
         const double* row = now + y * columns;
-        const double mean = (row[x] + row[x - columns] + row[x + columns] + row[(x + 1) % columns] + row[(x + columns - 1) % columns]) / 5;
+        const double mean = (row[x] + row[x - columns] + row[x + columns] + row[(x + 1) % columns] +
+                             row[(x + columns - 1) % columns]) /
+                            5;
         next[y * columns + x] = mean;
         heat += mean;
         squares += mean * mean;

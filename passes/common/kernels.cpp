@@ -127,7 +127,8 @@ FunctionCallee runtime_function(Module& module, StringRef name, Type* result, Ar
 
 CallInst* call_runtime(IRBuilderBase& builder, StringRef name, Type* result, ArrayRef<Value*> arguments) {
   const auto types = map_to_vector(arguments, [](const Value* argument) { return argument->getType(); });
-  return builder.CreateCall(runtime_function(*builder.GetInsertBlock()->getModule(), name, result, types), arguments);
+  return builder.CreateCall(runtime_function(*builder.GetInsertBlock()->getModule(), name, result, types),
+                            arguments);
 }
 
 SmallVector<Value*> captures_of(CallInst& parallel) {
@@ -175,7 +176,9 @@ void Environment::make_spmd() {
   set_field(mode_field, static_cast<std::int64_t>(protocol::ExecutionMode::spmd));
 }
 
-void Environment::make_generic() { set_field(mode_field, static_cast<std::int64_t>(protocol::ExecutionMode::generic)); }
+void Environment::make_generic() {
+  set_field(mode_field, static_cast<std::int64_t>(protocol::ExecutionMode::generic));
+}
 
 void Environment::set_max_threads(unsigned threads, unsigned spare) {
   constexpr unsigned hardware_limit = 1024;

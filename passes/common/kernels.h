@@ -29,7 +29,8 @@ std::optional<std::int64_t> constant_argument(const llvm::CallBase& call, unsign
 // Declares one of the device runtime's functions.
 llvm::FunctionCallee runtime_function(llvm::Module& module, llvm::StringRef name, llvm::Type* result,
                                       llvm::ArrayRef<llvm::Type*> parameters);
-llvm::CallInst* call_runtime(llvm::IRBuilderBase& builder, llvm::StringRef name, llvm::Type* result, llvm::ArrayRef<llvm::Value*> arguments = {});
+llvm::CallInst* call_runtime(llvm::IRBuilderBase& builder, llvm::StringRef name, llvm::Type* result,
+                             llvm::ArrayRef<llvm::Value*> arguments = {});
 
 // The arguments of parallel_entry. Clang 19 lacks the last.
 enum ParallelArgument : std::uint8_t {

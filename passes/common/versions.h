@@ -25,9 +25,13 @@ struct EscapeTracker : llvm::CaptureTracker {
 };
 
 template <class Set, class Range>
-void insert_all(Set& set, const Range& range) { set.insert(range.begin(), range.end()); }
+void insert_all(Set& set, const Range& range) {
+  set.insert(range.begin(), range.end());
+}
 
-inline void move_before(llvm::Instruction& moved, llvm::Instruction& place) { moved.moveBefore(*place.getParent(), place.getIterator()); }
+inline void move_before(llvm::Instruction& moved, llvm::Instruction& place) {
+  moved.moveBefore(*place.getParent(), place.getIterator());
+}
 
 #if LLVM_VERSION_MAJOR >= 22
 
@@ -60,7 +64,9 @@ inline void set_nvptx_launch_bound(llvm::Function& kernel, unsigned threads) {
     return note->getNumOperands() == 3 && note->getOperand(0) == subject && note->getOperand(1) == key;
   });
   if (threads > 0)
-    kept.push_back(MDNode::get(context, {subject, key, ConstantAsMetadata::get(ConstantInt::get(Type::getInt32Ty(context), threads))}));
+    kept.push_back(MDNode::get(
+        context,
+        {subject, key, ConstantAsMetadata::get(ConstantInt::get(Type::getInt32Ty(context), threads))}));
   annotations->clearOperands();
   for (MDNode* note : kept) annotations->addOperand(note);
 }

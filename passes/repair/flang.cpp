@@ -1,5 +1,6 @@
-// Brings Flang's kernels into the form that Clang's have, which the optimiser, the speed passes and the runtime
-// know. Flang leaves shared locals on the stack, and calls kernels SPMD whose sequential code has no guards.
+// Brings Flang's kernels into the form that Clang's have, which the optimiser, the speed passes and the
+// runtime know. Flang leaves shared locals on the stack, and calls kernels SPMD whose sequential code has no
+// guards.
 #include <llvm/Analysis/CFG.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
@@ -13,11 +14,13 @@ using namespace llvm;
 
 namespace {
 
-// __kmpc_{for,distribute,distribute_for}_static_loop(ident, body, context, iterations, ...) becomes a loop around
-// body(index, context). Flang 22 never passes a chunk size.
+// __kmpc_{for,distribute,distribute_for}_static_loop(ident, body, context, iterations, ...) becomes a loop
+// around body(index, context). Flang 22 never passes a chunk size.
 void expand_loop(CallInst& call) {
   const bool among_teams = callee_name(call).starts_with("__kmpc_distribute_static");
-  const std::int64_t schedule = among_teams ? distribute_blocks : callee_name(call).starts_with("__kmpc_for") ? static_chunked : whole_grid;
+  const std::int64_t schedule = among_teams                                   ? distribute_blocks
+                                : callee_name(call).starts_with("__kmpc_for") ? static_chunked
+                                                                              : whole_grid;
   const std::string prefix = among_teams ? "__kmpc_distribute_static_" : "__kmpc_for_static_";
   Function& function = *call.getFunction();
   Value* ident = call.getArgOperand(0);
@@ -26,7 +29,9 @@ void expand_loop(CallInst& call) {
   Constant* one = ConstantInt::get(type, 1);
 
   IRBuilder<> builder(&function.getEntryBlock().front());
-  const auto variable = [&](Type* held) { return builder.CreateAddrSpaceCast(builder.CreateAlloca(held), builder.getPtrTy()); };
+  const auto variable = [&](Type* held) {
+    return builder.CreateAddrSpaceCast(builder.CreateAlloca(held), builder.getPtrTy());
+  };
   const auto [has_last, lower, upper, stride] =
       std::array{variable(builder.getInt32Ty()), variable(type), variable(type), variable(type)};
   BasicBlock* before = call.getParent();
@@ -41,8 +46,9 @@ void expand_loop(CallInst& call) {
   builder.SetInsertPoint(start);
   builder.CreateStore(ConstantInt::get(type, 0), lower);
   builder.CreateStore(builder.CreateSub(iterations, one), upper);
-  call_runtime(builder, prefix + (type->isIntegerTy(32) ? "init_4u" : "init_8u"), builder.getVoidTy(),
-               {ident, builder.getInt32(0), builder.getInt32(schedule), has_last, lower, upper, stride, one, one});
+  call_runtime(
+      builder, prefix + (type->isIntegerTy(32) ? "init_4u" : "init_8u"), builder.getVoidTy(),
+      {ident, builder.getInt32(0), builder.getInt32(schedule), has_last, lower, upper, stride, one, one});
   Value* first = builder.CreateLoad(type, lower);
   Value* step = among_teams ? static_cast<Value*>(one) : builder.CreateLoad(type, stride);
   Value* bound = among_teams ? builder.CreateAdd(builder.CreateLoad(type, upper), one) : iterations;
@@ -69,8 +75,9 @@ void expand_loop(CallInst& call) {
 void add_worker_entry(CallInst& parallel) {
   auto* body = cast<Function>(parallel.getArgOperand(body_argument));
   IRBuilder<> builder(parallel.getContext());
-  Function* entry = Function::Create(FunctionType::get(builder.getVoidTy(), {builder.getInt16Ty(), builder.getInt32Ty()}, false),
-                                     GlobalValue::InternalLinkage, body->getName() + "_omp_outlined_wrapper", parallel.getModule());
+  Function* entry = Function::Create(
+      FunctionType::get(builder.getVoidTy(), {builder.getInt16Ty(), builder.getInt32Ty()}, false),
+      GlobalValue::InternalLinkage, body->getName() + "_omp_outlined_wrapper", parallel.getModule());
   entry->addFnAttrs(AttrBuilder(parallel.getContext(), body->getAttributes().getFnAttrs()));
   builder.SetInsertPoint(BasicBlock::Create(parallel.getContext(), "", entry));
   Type* pointer = builder.getPtrTy();
@@ -79,7 +86,8 @@ void add_worker_entry(CallInst& parallel) {
   builder.CreateStore(entry->getArg(1), thread);
   call_runtime(builder, "__kmpc_get_shared_variables", builder.getVoidTy(), {captures});
   SmallVector<Value*> arguments(parameters_before_captures, builder.CreateAddrSpaceCast(thread, pointer));
-  if (body->arg_size() > arguments.size()) arguments.push_back(builder.CreateLoad(pointer, builder.CreateLoad(pointer, captures)));
+  if (body->arg_size() > arguments.size())
+    arguments.push_back(builder.CreateLoad(pointer, builder.CreateLoad(pointer, captures)));
   builder.CreateCall(body, arguments);
   builder.CreateRetVoid();
   parallel.setArgOperand(body_argument + 1, entry);
@@ -96,13 +104,15 @@ bool may_reach_workers(const AllocaInst& variable) {
   return tracker.escapes;
 }
 
-// Only the thread that runs a kernel's sequential code may allocate, so its first stores must wait until then.
+// Only the thread that runs a kernel's sequential code may allocate, so its first stores must wait until
+// then.
 Instruction* start_of_sequential_code(Function& function) {
   const auto inits = calls_in(function, "__kmpc_target_init");
   if (inits.empty()) return &*function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca();
   BasicBlock& sequential = *inits.front()->getParent()->getTerminator()->getSuccessor(0);
   Instruction& first = sequential.front();
-  for (Instruction& early : make_early_inc_range(make_range(function.getEntryBlock().begin(), inits.front()->getIterator())))
+  for (Instruction& early :
+       make_early_inc_range(make_range(function.getEntryBlock().begin(), inits.front()->getIterator())))
     if (!isa<AllocaInst>(early)) move_before(early, first);
   return &sequential.front();
 }
@@ -110,23 +120,28 @@ Instruction* start_of_sequential_code(Function& function) {
 void share_locals(Function& function) {
   SmallVector<AllocaInst*> variables;
   for (Instruction& instruction : instructions(function))
-    if (auto* variable = dyn_cast<AllocaInst>(&instruction); variable != nullptr && may_reach_workers(*variable))
+    if (auto* variable = dyn_cast<AllocaInst>(&instruction);
+        variable != nullptr && may_reach_workers(*variable))
       variables.push_back(variable);
   SmallVector<Instruction*> ends;
   for (Instruction& instruction : instructions(function))
-    if (is_kernel(function) ? callee_name(instruction) == "__kmpc_target_deinit" : isa<ReturnInst>(instruction))
+    if (is_kernel(function) ? callee_name(instruction) == "__kmpc_target_deinit"
+                            : isa<ReturnInst>(instruction))
       ends.push_back(&instruction);
 
   IRBuilder<> builder(start_of_sequential_code(function));
   Instruction* start = call_runtime(builder, "llvm.donothing", builder.getVoidTy());
   for (AllocaInst* variable : variables) {
     if (!variable->isStaticAlloca() && !variable->getParent()->isEntryBlock())
-      return function.getContext().emitError(variable, "a parallel region may share this automatic array; give it a constant size");
+      return function.getContext().emitError(
+          variable, "a parallel region may share this automatic array; give it a constant size");
     builder.SetInsertPoint(variable->isStaticAlloca() ? start : variable);
-    Value* bytes = builder.CreateMul(builder.CreateZExt(variable->getArraySize(), builder.getInt64Ty()),
-                                     builder.getInt64(function.getDataLayout().getTypeAllocSize(variable->getAllocatedType())));
+    Value* bytes = builder.CreateMul(
+        builder.CreateZExt(variable->getArraySize(), builder.getInt64Ty()),
+        builder.getInt64(function.getDataLayout().getTypeAllocSize(variable->getAllocatedType())));
     CallInst* storage = call_runtime(builder, "__kmpc_alloc_shared", builder.getPtrTy(), {bytes});
-    storage->addRetAttr(Attribute::getWithAlignment(function.getContext(), Align(protocol::shared_alignment)));
+    storage->addRetAttr(
+        Attribute::getWithAlignment(function.getContext(), Align(protocol::shared_alignment)));
     replace_variable(*variable, *storage);
     for (Instruction*& end : ends) {
       builder.SetInsertPoint(end);
@@ -139,8 +154,9 @@ void share_locals(Function& function) {
 // Only those that start a function count as part of its frame.
 void hoist_variables(Function& function) {
   for (Instruction& instruction : make_early_inc_range(instructions(function)))
-    if (auto* variable = dyn_cast<AllocaInst>(&instruction);
-        variable != nullptr && isa<Constant>(variable->getArraySize()) && variable != &function.getEntryBlock().front())
+    if (auto* variable = dyn_cast<AllocaInst>(&instruction); variable != nullptr &&
+                                                             isa<Constant>(variable->getArraySize()) &&
+                                                             variable != &function.getEntryBlock().front())
       move_before(*variable, function.getEntryBlock().front());
 }
 
@@ -148,7 +164,8 @@ void hoist_variables(Function& function) {
 bool may_fork(Function& function) {
   return any_of(reachable_from(function, Follow::calls), [](const Function* callee) {
     const StringRef name = callee->getName();
-    return name == parallel_entry || (callee->isDeclaration() && (name.starts_with("_Q") || name.ends_with("_")));
+    return name == parallel_entry ||
+           (callee->isDeclaration() && (name.starts_with("_Q") || name.ends_with("_")));
   });
 }
 
@@ -158,7 +175,8 @@ void refuse_array_reductions(Module& module) {
     SmallVector<std::pair<const BasicBlock*, const BasicBlock*>> loops;
     if (function.getName().contains("omp$reduction$reduction_func")) FindFunctionBackedges(function, loops);
     if (!loops.empty())
-      return module.getContext().emitError("Flang 22 cannot reduce an array on a GPU; reduce scalars, or use atomic updates");
+      return module.getContext().emitError(
+          "Flang 22 cannot reduce an array on a GPU; reduce scalars, or use atomic updates");
   }
 }
 
@@ -176,7 +194,8 @@ void expand_flang_constructs(Module& module) {
     if (!function.isIntrinsic()) function.setConvergent(), function.setDoesNotThrow();
   }
   for (Function* kernel : kernels_of(module))
-    if (auto environment = Environment::of(*kernel); environment && environment->mode() == protocol::ExecutionMode::converted)
+    if (auto environment = Environment::of(*kernel);
+        environment && environment->mode() == protocol::ExecutionMode::converted)
       environment->make_generic();
   for (const WeakVH& function : SmallVector<WeakVH>(make_pointer_range(module)))
     if (function != nullptr && !cast<Function>(function)->isDeclaration()) flatten(*cast<Function>(function));
@@ -190,7 +209,8 @@ void share_flang_locals(Module& module) {
   for (Function* function : to_vector(make_pointer_range(module))) {
     const auto environment = is_kernel(*function) ? Environment::of(*function) : std::nullopt;
     // The outlined functions that remain are the bodies of parallel regions, and a region in one runs alone.
-    if (function->isDeclaration() || is_outlined(*function) || (environment && environment->mode() == protocol::ExecutionMode::spmd))
+    if (function->isDeclaration() || is_outlined(*function) ||
+        (environment && environment->mode() == protocol::ExecutionMode::spmd))
       continue;
     if (may_fork(*function)) share_locals(*function);
     for (CallInst* parallel : calls_in(*function, parallel_entry))

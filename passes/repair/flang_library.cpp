@@ -10,15 +10,17 @@ using namespace llvm;
 
 namespace {
 
-constexpr std::array math_names{"acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "cbrt", "cos", "cosh", "erf", "erfc", "exp",
-                                "exp10", "exp2", "fmod", "hypot", "j0", "j1", "lgamma", "log", "log10", "log2", "pow", "sin", "sinh",
-                                "tan", "tanh", "tgamma", "y0", "y1"};
+constexpr std::array math_names{"acos",  "acosh", "asin", "asinh",  "atan",   "atan2", "atanh", "cbrt",
+                                "cos",   "cosh",  "erf",  "erfc",   "exp",    "exp10", "exp2",  "fmod",
+                                "hypot", "j0",    "j1",   "lgamma", "log",    "log10", "log2",  "pow",
+                                "sin",   "sinh",  "tan",  "tanh",   "tgamma", "y0",    "y1"};
 
 Value* call_vendor(IRBuilder<>& builder, StringRef name, ArrayRef<Value*> arguments) {
   Type* type = arguments.front()->getType();
-  const std::string symbol = is_nvptx(*builder.GetInsertBlock()->getModule())
-                                 ? ("__nv_" + name + (type->isFloatTy() ? "f" : "")).str()
-                                 : ("__ocml_" + (name == "powi" ? "pown" : name) + (type->isFloatTy() ? "_f32" : "_f64")).str();
+  const std::string symbol =
+      is_nvptx(*builder.GetInsertBlock()->getModule())
+          ? ("__nv_" + name + (type->isFloatTy() ? "f" : "")).str()
+          : ("__ocml_" + (name == "powi" ? "pown" : name) + (type->isFloatTy() ? "_f32" : "_f64")).str();
   CallInst* call = call_runtime(builder, symbol, type, arguments);
   call->setDoesNotAccessMemory();
   return call;
@@ -26,7 +28,8 @@ Value* call_vendor(IRBuilder<>& builder, StringRef name, ArrayRef<Value*> argume
 
 // Null if the back end can do it as it is.
 Value* replacement_for(CallInst& call) {
-  if (call.arg_empty() || !(call.getArgOperand(0)->getType()->isFloatTy() || call.getArgOperand(0)->getType()->isDoubleTy()))
+  if (call.arg_empty() ||
+      !(call.getArgOperand(0)->getType()->isFloatTy() || call.getArgOperand(0)->getType()->isDoubleTy()))
     return nullptr;
   IRBuilder<> builder(&call);
   const SmallVector<Value*> arguments(call.args());
@@ -36,7 +39,8 @@ Value* replacement_for(CallInst& call) {
   else if (call.getType()->isFloatTy())
     name.consume_back("f");
 
-  if (is_contained(math_names, name) || (name == "powi" && !isa<Constant>(arguments[1]))) return call_vendor(builder, name, arguments);
+  if (is_contained(math_names, name) || (name == "powi" && !isa<Constant>(arguments[1])))
+    return call_vendor(builder, name, arguments);
   if (name == "lround" || name == "llround")
     return builder.CreateFPToSI(builder.CreateUnaryIntrinsic(Intrinsic::round, arguments[0]), call.getType());
   if (!name.starts_with("_FortranAMod")) return nullptr;
@@ -44,8 +48,9 @@ Value* replacement_for(CallInst& call) {
   Value* rest = call_vendor(builder, "fmod", {arguments[0], divisor});
   if (!name.contains("Modulo")) return rest;
   Value* zero = ConstantFP::getZero(call.getType());
-  Value* has_other_sign = builder.CreateSelect(builder.CreateFCmpOLT(divisor, zero), builder.CreateFCmpOGT(rest, zero),
-                                               builder.CreateFCmpOLT(rest, zero));
+  Value* has_other_sign =
+      builder.CreateSelect(builder.CreateFCmpOLT(divisor, zero), builder.CreateFCmpOGT(rest, zero),
+                           builder.CreateFCmpOLT(rest, zero));
   return builder.CreateSelect(has_other_sign, builder.CreateFAdd(rest, divisor), rest);
 }
 
@@ -54,7 +59,8 @@ Value* replacement_for(CallInst& call) {
 void call_vendor_math(Module& module) {
   for (Function& function : module)
     for (CallInst* call : calls_in(function, ""))
-      if (Value* replacement = call->getCalledFunction()->isDeclaration() ? replacement_for(*call) : nullptr) {
+      if (Value* replacement =
+              call->getCalledFunction()->isDeclaration() ? replacement_for(*call) : nullptr) {
         call->replaceAllUsesWith(replacement);
         call->eraseFromParent();
       }
@@ -64,9 +70,10 @@ void name_missing_fortran_routines(Module& module) {
   for (Function* kernel : kernels_of(module))
     for (const Function* function : reachable_from(*kernel, Follow::references))
       if (function->isDeclaration() && function->getName().starts_with("_Fortran"))
-        module.getContext().emitError("the kernel " + kernel->getName() + " needs " + function->getName() +
-                                      ", a part of Flang's runtime that Slipway does not provide on the device; "
-                                      "write that statement or intrinsic as a loop, or move it to the host");
+        module.getContext().emitError(
+            "the kernel " + kernel->getName() + " needs " + function->getName() +
+            ", a part of Flang's runtime that Slipway does not provide on the device; "
+            "write that statement or intrinsic as a loop, or move it to the host");
 }
 
 }  // namespace slipway::passes

@@ -56,7 +56,8 @@ void before_linking(Module& module) {
 void register_steps(PassBuilder& builder) {
   builder.registerPipelineStartEPCallback(
       [](ModulePassManager& passes, OptimizationLevel) { passes.addPass(Step(before_compiling)); });
-  builder.registerOptimizerLastEPCallback([](ModulePassManager& passes, auto...) { passes.addPass(Step(after_compiling)); });
+  builder.registerOptimizerLastEPCallback(
+      [](ModulePassManager& passes, auto...) { passes.addPass(Step(after_compiling)); });
   builder.registerFullLinkTimeOptimizationEarlyEPCallback([&builder](ModulePassManager& passes,
                                                                      OptimizationLevel level) {
     passes.addPass(Step(before_linking));

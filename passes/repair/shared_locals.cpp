@@ -73,17 +73,22 @@ void replace_variable(Instruction& variable, Value& storage) {
     if (isa<AddrSpaceCastInst>(instruction)) instruction->replaceAllUsesWith(&storage);
     if (isa<AddrSpaceCastInst>(instruction) || instruction->isLifetimeStartOrEnd()) {
       instruction->eraseFromParent();
-    } else if (auto* element = dyn_cast<GetElementPtrInst>(instruction); element != nullptr && variable.getType() != storage.getType()) {
-      replace_variable(*element, *IRBuilder<>(element).CreateGEP(element->getSourceElementType(), &storage, SmallVector<Value*>(element->indices())));
+    } else if (auto* element = dyn_cast<GetElementPtrInst>(instruction);
+               element != nullptr && variable.getType() != storage.getType()) {
+      replace_variable(*element, *IRBuilder<>(element).CreateGEP(element->getSourceElementType(), &storage,
+                                                                 SmallVector<Value*>(element->indices())));
     } else if (auto* copy = dyn_cast<MemCpyInst>(instruction)) {
       const auto moved = [&](Value* pointer) { return pointer == &variable ? &storage : pointer; };
-      IRBuilder<>(copy).CreateMemCpy(moved(copy->getRawDest()), copy->getDestAlign(), moved(copy->getRawSource()), copy->getSourceAlign(), copy->getLength(), copy->isVolatile());
+      IRBuilder<>(copy).CreateMemCpy(moved(copy->getRawDest()), copy->getDestAlign(),
+                                     moved(copy->getRawSource()), copy->getSourceAlign(), copy->getLength(),
+                                     copy->isVolatile());
       copy->eraseFromParent();
     } else {
       instruction->replaceUsesOfWith(&variable, &storage);
     }
   }
-  variable.replaceAllUsesWith(variable.getType() == storage.getType() ? &storage : PoisonValue::get(variable.getType()));
+  variable.replaceAllUsesWith(variable.getType() == storage.getType() ? &storage
+                                                                      : PoisonValue::get(variable.getType()));
   variable.eraseFromParent();
 }
 

@@ -47,7 +47,8 @@ std::optional<Region> find_region(Function& kernel) {
       body->arg_size() != parameters_before_captures + captures.size())
     return {};
   // The optimiser merges equal queries within a function, which must not happen across the region's edge.
-  if ((parallel.arg_size() > strict_argument && constant_argument(parallel, strict_argument) != 0) || !calls_in(kernel, "omp_").empty()) {
+  if ((parallel.arg_size() > strict_argument && constant_argument(parallel, strict_argument) != 0) ||
+      !calls_in(kernel, "omp_").empty()) {
     report_missed(parallel,
                   "the loop keeps its parallel region: its bounds or clauses depend on the OpenMP runtime");
     return {};
@@ -70,9 +71,7 @@ std::optional<CombinedLoop> find_combined_loop(Function& kernel) {
 // fold its own result there. The reduction across teams then gathers them all.
 void drop_team_reduction(Function& kernel, Function& body, ArrayRef<Value*> captures) {
   const auto reductions = calls_in(body, "__kmpc_nvptx_parallel_reduce_nowait_v2");
-  if (reductions.size() != 1 ||
-      calls_in(kernel, "__kmpc_nvptx_teams_reduce_nowait_v2").size() != 1)
-    return;
+  if (reductions.size() != 1 || calls_in(kernel, "__kmpc_nvptx_teams_reduce_nowait_v2").size() != 1) return;
   CallInst& reduction = *reductions.front();
   const BasicBlock* result = result_block(reduction);
   if (result == nullptr) return;
@@ -203,7 +202,9 @@ void fuse_combined_loop(Function& kernel) {
 
 void fuse_flang_loop(Function& kernel) {
   const auto environment = Environment::of(kernel);
-  const auto region = environment && environment->mode() == protocol::ExecutionMode::spmd ? find_region(kernel) : std::nullopt;
+  const auto region = environment && environment->mode() == protocol::ExecutionMode::spmd
+                          ? find_region(kernel)
+                          : std::nullopt;
   if (!region) return;
   const auto inits = calls_in(region->body, "__kmpc_for_static_init_");
   if (inits.size() != 1 || constant_argument(*inits.front(), schedule_argument) != whole_grid) return;
@@ -216,7 +217,8 @@ void finish_flang_loop(Function& kernel) {
   if (inits.size() != 1 || constant_argument(*inits.front(), schedule_argument) != whole_grid) return;
   if (const auto inner = StaticLoop::match(*inits.front())) count_over_grid(kernel, *inits.front(), *inner);
   drop_team_reduction(kernel, kernel, {});
-  // Flang ends each reduction with a barrier, though a combined loop has nothing after it that could need one.
+  // Flang ends each reduction with a barrier, though a combined loop has nothing after it that could need
+  // one.
   const DominatorTree dominators(kernel);
   const LoopInfo loops(dominators);
   for (CallInst* barrier : calls_in(kernel, "__kmpc_barrier"))

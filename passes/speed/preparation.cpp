@@ -78,7 +78,8 @@ void drop_needless_launch_bounds(Module& module) {
     if (!environment || environment->max_threads() <= 0) continue;
     const unsigned spare = environment->mode() == protocol::ExecutionMode::generic ? lane_count(module) : 0;
     environment->set_max_threads(environment->max_threads(), spare);
-    if (is_nvptx(module) && environment->max_threads() + spare <= loop_team_threads) set_nvptx_launch_bound(*kernel, 0);
+    if (is_nvptx(module) && environment->max_threads() + spare <= loop_team_threads)
+      set_nvptx_launch_bound(*kernel, 0);
   }
 }
 

@@ -27,8 +27,11 @@ bool is_only_touched_within(const Value& pointer, const BasicBlock& result, cons
 // Clang says how large a variable is. Flang does not, but then only loads and stores it whole.
 std::uint64_t bytes_behind(const Argument& parameter) {
   if (!is_from_flang(*parameter.getParent()->getParent())) return parameter.getDereferenceableBytes();
-  const auto* load = find_singleton<const User>(parameter.users(), [](const User* user, bool) { return isa<StoreInst>(user) ? nullptr : user; });
-  return isa_and_nonnull<LoadInst>(load) ? parameter.getParent()->getDataLayout().getTypeStoreSize(load->getType()) : 0;
+  const auto* load = find_singleton<const User>(
+      parameter.users(), [](const User* user, bool) { return isa<StoreInst>(user) ? nullptr : user; });
+  return isa_and_nonnull<LoadInst>(load)
+             ? parameter.getParent()->getDataLayout().getTypeStoreSize(load->getType())
+             : 0;
 }
 
 // Other teams may still be running this code when the winner signals.
@@ -36,7 +39,8 @@ bool only_winds_down(const BasicBlock& block) {
   const auto is_harmless = [](const Instruction& instruction) {
     const StringRef callee = callee_name(instruction);
     return !instruction.mayHaveSideEffects() || instruction.isLifetimeStartOrEnd() ||
-           callee == "__kmpc_target_deinit" || callee.ends_with("free_shared") || callee == "__slipway_leave_combined_loop";
+           callee == "__kmpc_target_deinit" || callee.ends_with("free_shared") ||
+           callee == "__slipway_leave_combined_loop";
   };
   const BasicBlock* next = block.getSingleSuccessor();
   return all_of(block, is_harmless) &&

@@ -230,7 +230,7 @@ void publish_traits(Module& module) {
                                                                 : protocol::Completion::by_each_warp,
         .inline_results = attribute_value(*kernel, inline_results_attribute),
         .follows_pointers = any_of(reached, [](Function* function) { return follows_pointers(*function); }),
- .is_light = is_light(*kernel, reached)};
+        .is_light = is_light(*kernel, reached)};
 
     const auto words = std::bit_cast<std::array<std::uint64_t, sizeof traits / 8>>(traits);
     Constant* contents = ConstantDataArray::get(module.getContext(), words);

@@ -133,16 +133,19 @@ bool may_expose_local(const Instruction& instruction, bool is_in_simd_loop) {
   return isa<StoreInst>(instruction) && is_local_pointer(instruction.getOperand(0));
 }
 
-void synchronise(IRBuilder<>& builder) { call_runtime(builder, "__slipway_group_sync", builder.getVoidTy())->setConvergent(); }
+void synchronise(IRBuilder<>& builder) {
+  call_runtime(builder, "__slipway_group_sync", builder.getVoidTy())->setConvergent();
+}
 
 // Every lane ends with the same bits, since each step's two operands only change places.
 Value* fold_group(IRBuilder<>& builder, Value* part, Instruction::BinaryOps folds) {
   Type* type = part->getType();
   Type* bits = builder.getIntNTy(type->getScalarSizeInBits());
   for (unsigned distance = 1; distance < lanes_in_group; distance *= 2) {
-    CallInst* other = call_runtime(builder, "__slipway_group_exchange", builder.getInt64Ty(),
-                                {builder.CreateZExt(builder.CreateBitCast(part, bits), builder.getInt64Ty()),
-                                 builder.getInt32(distance)});
+    CallInst* other =
+        call_runtime(builder, "__slipway_group_exchange", builder.getInt64Ty(),
+                     {builder.CreateZExt(builder.CreateBitCast(part, bits), builder.getInt64Ty()),
+                      builder.getInt32(distance)});
     other->setConvergent();
     part = builder.CreateBinOp(folds, part, builder.CreateBitCast(builder.CreateTrunc(other, bits), type));
   }

@@ -28,7 +28,8 @@ void forbid_unrolling(Instruction& latch) {
 
 bool has_chunks_of_one(const CallInst& init) {
   const auto schedule = constant_argument(init, schedule_argument);
-  return schedule && ((*schedule & 0xffff) == static_chunked || *schedule == whole_grid) && constant_argument(init, chunk_argument) == 1;
+  return schedule && ((*schedule & 0xffff) == static_chunked || *schedule == whole_grid) &&
+         constant_argument(init, chunk_argument) == 1;
 }
 
 }  // namespace

@@ -117,7 +117,7 @@ Result<constructs::LaunchRequest> decode(const KernelArguments& arguments, std::
   constructs::LaunchRequest request{
       .grid = {arguments.teams, arguments.threads, arguments.trip_count, arguments.dynamic_shared_bytes},
       .launch_word_is_last = arguments.version == 5,
- .cpu_kernel_takes_array = arguments.version == 5};
+      .cpu_kernel_takes_array = arguments.version == 5};
   if (teams < 0) request.grid.teams[0] = 1;
   // Version 5 ends the arrays with a place for the launch word.
   decode(arguments.maps, arguments.count - (request.launch_word_is_last ? 1 : 0), maps);

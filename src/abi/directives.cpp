@@ -1,6 +1,7 @@
 // The entry points that Clang calls for directives.
 #include <atomic>
 #include <chrono>
+#include <thread>
 
 #include "abi/clang.h"
 #include "abi/runtime.h"
@@ -77,28 +78,36 @@ void** async_handle() {
   return __kmpc_omp_has_task_team(thread) ? __kmpc_omp_get_target_async_handle_ptr(thread) : nullptr;
 }
 
-// A trip through libomp's task queue costs more than a short kernel.
-bool ends_soon(TargetRegion& region) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(20);
-  while (!region.kernel_has_ended())
-    if (std::chrono::steady_clock::now() > deadline) return false;
-  return true;
-}
+// A nowait region, which may outlive the call that starts it.
+class PendingRegion : public TargetRegion {
+ public:
+  using TargetRegion::TargetRegion;
+  [[nodiscard]] observe::Duration age() const { return observe::Clock::now() - created_; }
+
+  // A trip through libomp's task queue costs more than a short kernel.
+  bool ends_soon() {
+    for (const auto longest = age() + std::chrono::microseconds(20); !kernel_has_ended();)
+      if (age() > longest) return false;
+    return true;
+  }
+
+ private:
+  observe::Clock::time_point created_ = observe::Clock::now();
+};
 
 int run_target_region(Construct construct, std::int64_t number, std::int32_t teams, const void* id,
                       const KernelArguments& arguments) {
   Runtime& runtime = Runtime::get();
   construct.nowait |= arguments.is_nowait();
   Device* device = or_fail(runtime.device_for_construct(number), construct);
-  if (device == nullptr) return run_on_host;
-  launch::Kernel* kernel = device->find_kernel(id);
+  launch::Kernel* kernel = device != nullptr ? device->find_kernel(id) : nullptr;
+  constructs::LaneLease lane = construct.nowait ? take_inheritance(kernel != nullptr ? device : nullptr) : nullptr;
   if (kernel == nullptr) {
-    or_fail(runtime.excuse_missing_kernel(*device, id), construct, device->number());
+    if (device != nullptr) or_fail(runtime.excuse_missing_kernel(*device, id), construct, device->number());
     return run_on_host;
   }
 
   construct.kernel = kernel->symbol.name.c_str();
-  constructs::LaneLease lane = construct.nowait ? take_inheritance(device) : nullptr;
   if (!lane) lane = or_fail(device->lease_lane(), construct, device->number());
   void** handle = construct.nowait ? async_handle() : nullptr;
   if (handle == nullptr || *handle != nullptr) {
@@ -107,9 +116,9 @@ int run_target_region(Construct construct, std::int64_t number, std::int32_t tea
     finish(region);
     return ran_on_device;
   }
-  auto region = std::make_unique<TargetRegion>(*device, std::move(lane), construct, *kernel);
+  auto region = std::make_unique<PendingRegion>(*device, std::move(lane), construct, *kernel);
   start(*region, arguments, teams);
-  if (region->stays_queued() || ends_soon(*region))
+  if (region->stays_queued() || region->ends_soon())
     finish(*region);
   else
     std::atomic_ref(*handle).store(region.release(), std::memory_order_release);
@@ -127,7 +136,10 @@ void __tgt_register_lib(const Descriptor* descriptor) {
   Runtime::get().add_program(std::move(*program));
 }
 
-void __tgt_unregister_lib(const Descriptor* descriptor) { Runtime::get().remove_program(descriptor); }
+void __tgt_unregister_lib(const Descriptor* descriptor) {
+  forget_task_entries();
+  Runtime::get().remove_program(descriptor);
+}
 
 int __tgt_target_kernel(const Ident* ident, std::int64_t device, std::int32_t teams, std::int32_t /*threads*/,
                         const void* region, const KernelArguments* arguments) {
@@ -138,9 +150,15 @@ int __tgt_target_kernel(const Ident* ident, std::int64_t device, std::int32_t te
 void __tgt_target_nowait_query(void** handle) {
   // libomp may poll from a different thread each time.
   const std::atomic_ref owner(*handle);
-  auto* region = static_cast<TargetRegion*>(owner.load(std::memory_order_acquire));
-  if (region == nullptr || !region->kernel_has_ended()) return owner.store(region, std::memory_order_release);
-  const std::unique_ptr<TargetRegion> ended(region);
+  auto* region = static_cast<PendingRegion*>(owner.load(std::memory_order_acquire));
+  if (region == nullptr) return;
+  if (!region->kernel_has_ended()) {
+    // libomp asks again at once, which would keep a core busy for as long as the kernel runs.
+    if (region->age() > std::chrono::milliseconds(10))
+      std::this_thread::sleep_for(std::chrono::microseconds(50));
+    return owner.store(region, std::memory_order_release);
+  }
+  const std::unique_ptr<PendingRegion> ended(region);
   finish(*ended);
   owner.store(nullptr, std::memory_order_release);
 }

@@ -41,6 +41,30 @@ class OpenLinks {
   std::atomic<std::size_t> count_ = 0;
 };
 
+// Under a false `if` clause, a target task has another entry point, which runs the region on the host with no
+// word to us. So only an entry that has been seen to call us can inherit. Forgetting one costs one wait.
+class DeviceEntries {
+ public:
+  void add(TaskEntry entry) {
+    if (!contains(entry)) set_of(entry)[next_++ % ways] = entry;
+  }
+  [[nodiscard]] bool contains(TaskEntry entry) {
+    return std::ranges::any_of(set_of(entry), [&](TaskEntry known) { return known == entry; });
+  }
+  void clear() {
+    for (auto& set : sets_) std::ranges::fill(set, nullptr);
+  }
+
+ private:
+  static constexpr std::size_t ways = 4;
+  using Set = std::array<std::atomic<TaskEntry>, ways>;
+  Set& set_of(TaskEntry entry) { return sets_.at(reinterpret_cast<std::uintptr_t>(entry) % sets_.size()); }
+
+  std::array<Set, 251> sets_{};
+  std::atomic<std::size_t> next_ = 0;
+};
+
+constinit DeviceEntries device_entries;
 constinit OpenLinks open_links;
 constinit thread_local Link* running = nullptr;
 
@@ -82,7 +106,6 @@ void OpenLinks::follow_with(const void* parent, std::span<const Dependence> depe
 std::int32_t run_as(Link* link, TaskEntry entry, std::int32_t thread, Task* task) {
   Link* const interrupted = std::exchange(running, link);
   const std::int32_t result = entry(thread, task);
-  take_inheritance(nullptr);  // A region that ran on the host left it untouched.
   running = interrupted;
   return result;
 }
@@ -104,16 +127,20 @@ std::int32_t run_linked(std::int32_t thread, Task* task) {
 
 constructs::Bequest* bequest_to_heir() {
   Link* heir = running != nullptr ? running->heir.load() : nullptr;
-  return heir != nullptr ? &heir->inheritance : nullptr;
+  return heir != nullptr && device_entries.contains(heir->entry) ? &heir->inheritance : nullptr;
 }
 
 constructs::LaneLease take_inheritance(const constructs::Device* device) {
-  if (running == nullptr || !running->inheritance.lane) return {};
+  if (running == nullptr) return {};
+  device_entries.add(running->entry);
+  if (!running->inheritance.lane) return {};
   if (running->inheritance.device == device) return std::move(running->inheritance.lane);
   if (const Status settled = constructs::settle(std::move(running->inheritance)); !settled)
     fail(settled.error());
   return {};
 }
+
+void forget_task_entries() { device_entries.clear(); }
 
 std::int32_t submit_task(const Ident* ident, std::int32_t thread, Task* task,
                          std::span<Dependence> dependences, std::span<Dependence> no_alias) {

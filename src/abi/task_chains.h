@@ -12,9 +12,13 @@ namespace slipway::abi {
 
 // Where the running target task may leave its lane, or null if it has no heir.
 constructs::Bequest* bequest_to_heir();
+// Every nowait construct calls this, before it does anything or leaves it to the host.
 // The lane that the running target task inherited, if it is one of `device`. Any other inheritance is waited
 // for.
 constructs::LaneLease take_inheritance(const constructs::Device* device);
+
+// When a library is unloaded, since another may take its addresses.
+void forget_task_entries();
 
 // Submits a task that has dependences. Every such task must come this way, or a chain could overtake it.
 std::int32_t submit_task(const Ident* ident, std::int32_t thread, Task* task,

@@ -157,6 +157,8 @@ class Device {
   virtual Status pin(void* start, std::size_t bytes) = 0;
   virtual Status unpin(void* start) = 0;
   [[nodiscard]] virtual bool is_pinned(const void* start, std::size_t bytes) = 0;
+  // True of pinned and managed memory, whoever allocated it.
+  [[nodiscard]] virtual bool kernels_can_reach(const void* host) { return is_pinned(host, 1); }
 
   // Makes each thread's stack at least this large, and returns the size in force.
   virtual Result<std::size_t> reserve_stack(std::size_t bytes) = 0;

@@ -8,7 +8,7 @@ bool Backlog::is_full() const {
   // Waiting once in so many launches costs under 1% of their time.
   constexpr std::size_t most_constructs = 1024;
   constexpr std::size_t most_kept_bytes = 64 * mib;
-  constexpr std::size_t most_held_claims = 128;
+  constexpr std::size_t most_held_claims = 256;
   return constructs_ >= most_constructs || kept_bytes_ > most_kept_bytes ||
          held.claims.size() + held.items.size() > most_held_claims;
 }

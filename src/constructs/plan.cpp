@@ -124,8 +124,9 @@ void Plan::gather_attachment(const MapItem& item) {
 
 void Plan::attach(Mapping& holder, HostAddress pointer, DeviceAddress value) {
   holder.has_attached_pointers = true;
-  if (device_.table().attachments().attach(pointer, value))
-    work_.patches.push_back({holder.translate(pointer), value});
+  if (!device_.table().attachments().attach(pointer, value)) return;
+  work_.patches.push_back({holder.translate(pointer), value});
+  has_attached_ = true;
 }
 
 void Plan::gather_copy(Direction direction, const MapItem& item, HostAddress begin, std::size_t bytes) {
@@ -134,8 +135,10 @@ void Plan::gather_copy(Direction direction, const MapItem& item, HostAddress beg
   begin = std::max(begin, mapping.begin);
   if (begin >= end) return;
   const bool is_upload = direction == Direction::to_device;
-  const memory::Piece& piece = (is_upload ? work_.uploads : work_.downloads).emplace_back(begin, mapping.translate(begin), static_cast<std::size_t>(end - begin),
-                            mapping.storage ? mapping.storage->address() : mapping.device);
+  const memory::Piece& piece =
+      (is_upload ? work_.uploads : work_.downloads)
+          .emplace_back(begin, mapping.translate(begin), static_cast<std::size_t>(end - begin),
+                        mapping.storage ? mapping.storage->address() : mapping.device);
   if (events().is_on()) report_copy(direction, item, piece);
 
   if (mapping.has_attached_pointers)
@@ -221,18 +224,19 @@ Status Plan::settle() {
   return {};
 }
 
-bool Plan::hands_nothing_back() const {
-  const mapping::MapList& list = work_.maps;
+bool Plan::may_leave_work() const {
   return !stopwatch_.is_on() && !lane_->backlog().is_full() && !lane_->transfers().uses_host_memory() &&
-         !device_.table().shares_host_memory() && std::ranges::none_of(list.claims, [](const Claim& claim) {
-           return claim.mapping->is_exposed.load();
-         });
+         !lane_->queue().has_failed();
+}
+
+bool Plan::touches_exposed_memory() const {
+  return device_.table().shares_host_memory() ||
+         std::ranges::any_of(work_.maps.claims, [](const Claim& claim) { return claim.mapping->is_exposed.load(); });
 }
 
 Status Plan::end() {
   Backlog& backlog = lane_->backlog();
-  if (!device_.defers() || (backlog.is_empty() && !has_uploaded_) || !hands_nothing_back() ||
-      lane_->queue().has_failed())
+  if (!device_.defers() || (backlog.is_empty() && !has_uploaded_) || !may_leave_work() || touches_exposed_memory())
     return wait();
   backlog.add(construct_, nullptr);
   keep_temporary_blocks();

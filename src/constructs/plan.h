@@ -34,8 +34,10 @@ class Plan {
   Status wait();
   // Waits for what earlier constructs left on the lane, and lets other threads' constructs go ahead.
   Status settle();
-  // Whether the host could not tell if the copies so far were still queued when the construct returned.
-  [[nodiscard]] bool hands_nothing_back() const;
+  // Whether the work so far could stay on the queue, as far as the lane is concerned.
+  [[nodiscard]] bool may_leave_work() const;
+  [[nodiscard]] bool touches_exposed_memory() const;
+  [[nodiscard]] bool has_attached() const { return has_attached_; }
   // As wait(), but in deferred mode it leaves work that the host cannot observe on the queue.
   Status end();
   // Moves what the construct holds to the lane's backlog, and gives up the lane. Nothing may follow.
@@ -56,7 +58,8 @@ class Plan {
             const Event& event) const {
     events().emit(call, construct_, event);
   }
-  // Listeners hear of a copy while the host's side of it can be read: a copy to the host, once it has arrived.
+  // Listeners hear of a copy while the host's side of it can be read: a copy to the host, once it has
+  // arrived.
   void report(const observe::CopyEvent& copy) const;
   [[nodiscard]] const observe::Events& events() const { return device_.process().events; }
   [[nodiscard]] const observe::Construct& construct() const { return construct_; }
@@ -83,6 +86,7 @@ class Plan {
   observe::Construct construct_;
   Stopwatch stopwatch_;
   bool has_uploaded_ = false;
+  bool has_attached_ = false;
 };
 
 // Where in its block a range goes, so that the struct or array around it is aligned as on the host.

@@ -90,7 +90,8 @@ Status copy_memory(Location to, Location from, std::size_t bytes, const observe:
   }
   return on_lane(*device, routine, [&](Plan& plan) {
     const Direction direction = direction_of(to, from);
-    plan.report(observe::CopyEvent{direction, to.address, from.address, bytes, nullptr,
+    plan.report(
+        observe::CopyEvent{direction, to.address, from.address, bytes, nullptr,
                            from.device != nullptr ? std::optional(from.device->number()) : std::nullopt});
     if (direction == Direction::between_devices)
       plan.stopwatch().time(observe::Phase::device_copy, [&] {

@@ -83,26 +83,33 @@ Status TargetRegion::start(const LaunchRequest& request) {
 }
 
 bool TargetRegion::may_stay_queued() {
-  if (bequest_ == nullptr && !plan_.device().defers()) [[likely]]
+  Device& device = plan_.device();
+  if (bequest_ == nullptr && !device.defers()) [[likely]]
     return false;
   const Workspace& work = plan_.work();
   const launch::KernelFacts& facts = kernel_.facts;
-  if (facts.traits.completion == protocol::Completion::unsignalled ||
-      facts.environment.mode == protocol::ExecutionMode::bare || !work.inline_results.empty() ||
-      !plan_.hands_nothing_back() || std::ranges::any_of(work.maps.items, may_be_foreign_pointer))
-    return false;
-
   const auto copies_back = [&](const MapItem& item) {
     return item.is_data() && item.claim != MapItem::unmapped && item.type.has(MapType::from) &&
            (item.type.has(MapType::always) || mapping::Table::is_last_holder(work.maps.claims[item.claim]));
   };
-  if (std::ranges::any_of(work.maps.items, copies_back)) return false;
-  if (bequest_ == nullptr) return facts.traits.follows_pointers == 0 || !plan_.device().has_exposures();
-  // Other threads are not ordered behind a chain, so it may change no mapping. Its heir may run on the host.
-  constexpr std::size_t most_items = 64;
-  return facts.traits.follows_pointers == 0 && work.uploads.empty() && work.patches.empty() &&
-         work.maps.items.size() <= most_items &&
-         std::ranges::none_of(work.maps.claims, &mapping::Claim::created);
+  if (facts.traits.completion == protocol::Completion::unsignalled ||
+      facts.environment.mode == protocol::ExecutionMode::bare || !work.inline_results.empty() ||
+      !plan_.may_leave_work() || std::ranges::any_of(work.maps.items, copies_back))
+    return false;
+  if (bequest_ == nullptr)
+    return !plan_.touches_exposed_memory() && std::ranges::none_of(work.maps.items, may_be_foreign_pointer) &&
+           (facts.traits.follows_pointers == 0 || !device.has_exposures());
+
+  // Other threads are not ordered behind a chain, so it may change no mapping. And what we send must not be
+  // something that a kernel in the backlog has yet to write.
+  constexpr std::size_t most_items = 128;
+  const auto sends_reachable_memory = [&](const MapItem& item) {
+    return (is_private(item) || (item.is_data() && item.type.has(MapType::always))) &&
+           device.backend().kernels_can_reach(private_source(item));
+  };
+  return work.maps.items.size() <= most_items && !plan_.has_attached() && !device.table().shares_host_memory() &&
+         std::ranges::none_of(work.maps.claims, &mapping::Claim::created) &&
+         std::ranges::none_of(work.maps.items, sends_reachable_memory);
 }
 
 Status TargetRegion::prepare_to_wait(launch::Launcher::Prepared& launch) {
@@ -127,7 +134,7 @@ Status TargetRegion::finish() {
     plan_.leave(Release::all);
     return plan_.end();
   }
-  if (stays_queued_ && plan_.hands_nothing_back() && !plan_.lane().queue().has_failed()) {
+  if (stays_queued_ && plan_.may_leave_work()) {
     *bequest_ = {&plan_.device(), plan_.hand_over()};
     return {};
   }
@@ -219,8 +226,8 @@ Status TargetRegion::copy_private_items() {
       work.patches.push_back({copy, plan_.translate(item, item.section_base())});
     if (!item.type.has(MapType::to | MapType::attach) || item.bytes == 0) continue;
     work.uploads.push_back({private_source(item), copy, item.bytes, shares_scratch(item) ? *scratch : copy});
-    plan_.report(observe::CopyEvent{observe::Direction::to_device, as_pointer(copy),
-                                                            private_source(item), item.bytes, item.name});
+    plan_.report(observe::CopyEvent{observe::Direction::to_device, as_pointer(copy), private_source(item),
+                                    item.bytes, item.name});
   }
   return {};
 }

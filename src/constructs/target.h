@@ -17,9 +17,9 @@ Status settle(Device& device);
 
 struct LaunchRequest {
   launch::GridRequest grid;
-  bool launch_word_is_last = false;  // Otherwise it is the kernel's first parameter.
+  bool launch_word_is_last = false;     // Otherwise it is the kernel's first parameter.
   bool cpu_kernel_takes_array = false;  // Of its parameters, in place of each one.
-  Bequest* bequest = nullptr;        // Where the region may leave its lane in place of waiting.
+  Bequest* bequest = nullptr;           // Where the region may leave its lane in place of waiting.
 };
 
 // Has two halves, so that a nowait region can give its thread back while the device works.

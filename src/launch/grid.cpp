@@ -56,7 +56,8 @@ std::uint32_t choose_workers(const KernelFacts& kernel, const GridRequest& reque
     return std::max(std::min(stated, most_workers(kernel)), 1U);
   std::uint32_t workers = default_workers(kernel);
   // A few teams can signal their end to the host; see launch_loop in bench/.
-  if (kernel.traits.is_light != 0 && request.trip_count <= protocol::Mailbox::most_flags * kernel.info.lanes) return workers;
+  if (kernel.traits.is_light != 0 && request.trip_count <= protocol::Mailbox::most_flags * kernel.info.lanes)
+    return workers;
   // A short loop may have a heavy body, so spread it over the multiprocessors.
   if (shares_loop_among_threads(kernel) && request.trip_count > 0 &&
       (stated_teams == 0 || stated_teams >= limits.multiprocessors / 2))

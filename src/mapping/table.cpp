@@ -136,7 +136,8 @@ void Table::create_missing(MapList& list) {
     if (growing != nullptr && item.begin < growing->end()) {
       growing->bytes = std::max<std::size_t>(growing->bytes, item.begin + item.bytes - growing->begin);
     } else {
-      Claim& claim = list.claims.emplace_back(std::make_shared<Mapping>(item.begin, item.bytes, item.section_base(), item.name));
+      Claim& claim = list.claims.emplace_back(
+          std::make_shared<Mapping>(item.begin, item.bytes, item.section_base(), item.name));
       claim.created = true;
       growing = claim.mapping.get();
     }
@@ -202,7 +203,8 @@ void Table::await_change(const Mapping& mapping, Phase phase) {
   mapping.phase.wait(phase);
 }
 
-// A waiter sets the flag and then reads the phase. Exchanging the flag orders both against all that we stored.
+// A waiter sets the flag and then reads the phase. Exchanging the flag orders both against all that we
+// stored.
 void Table::wake(std::span<const Claim> claims) {
   if (contended_.fetch_or(0) != 0)
     for (const Claim& claim : claims) claim.mapping->phase.notify_all();

@@ -24,7 +24,9 @@ constexpr T round_up(T value, std::type_identity_t<T> multiple) {
 }
 
 // With no division.
-constexpr std::size_t align_up(std::size_t value, std::size_t power_of_two) { return (value + power_of_two - 1) & -power_of_two; }
+constexpr std::size_t align_up(std::size_t value, std::size_t power_of_two) {
+  return (value + power_of_two - 1) & -power_of_two;
+}
 
 // Accepts "4096", "64M", "64 MiB", "1.5gb" and the like. Every unit is a power of 1024.
 std::optional<std::size_t> parse_size(std::string_view text);

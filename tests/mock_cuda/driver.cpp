@@ -148,9 +148,10 @@ Code find(DeviceAddress* address, std::size_t* bytes, CUmod_st& module, const ch
 }
 
 // Only pinned memory is ever asked about.
-void describe(void** answers, DeviceAddress address) {
+void describe(unsigned count, void** answers, DeviceAddress address) {
   if (!gpu().is_pinned(as_pointer(address), 1)) return;
   *static_cast<MemoryType*>(answers[0]) = MemoryType::host;
+  if (count == 1) return;
   *static_cast<DeviceAddress*>(answers[1]) = address;
   auto& bytes = *static_cast<std::size_t*>(answers[2]);
   for (std::size_t step = gib; step > 0; step /= 2)
@@ -212,7 +213,7 @@ MOCK(cuMemFree_v2, (DeviceAddress address), release(address))
 MOCK(cuMemFreeHost, (DeviceAddress address), release(address))
 MOCK(cuMemHostRegister_v2, (void* start, std::size_t bytes, unsigned), code_of(gpu().pin(start, bytes)))
 MOCK(cuMemHostUnregister, (void* start), code_of(gpu().unpin(start)))
-MOCK(cuPointerGetAttributes, (unsigned, PointerAttribute*, void** answers, DeviceAddress address), describe(answers, address))
+MOCK(cuPointerGetAttributes, (unsigned count, PointerAttribute*, void** answers, DeviceAddress address), describe(count, answers, address))
 MOCK(cuMemcpyHtoDAsync_v2, (DeviceAddress to, const void* from, std::size_t bytes, Stream stream),
      stream->queue->upload(to, from, bytes))
 MOCK(cuMemcpyDtoHAsync_v2, (void* to, DeviceAddress from, std::size_t bytes, Stream stream),

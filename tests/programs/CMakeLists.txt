@@ -129,7 +129,7 @@ if(SLIPWAY_TEST_GPU)
     COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:omptarget> ${SLIPWAY_LIBOMP} ${bundle}/lib
     COMMAND ${CMAKE_COMMAND} -E copy ${sources} ${generated_loops} ${bundle}/sources
     COMMAND ${CMAKE_COMMAND} -E copy ${PROJECT_SOURCE_DIR}/tests/run-program ${PROJECT_SOURCE_DIR}/tests/run-on-gpu
-            $<TARGET_FILE:slipway> ${bundle}
+            ${PROJECT_SOURCE_DIR}/tests/run-under-sanitizer $<TARGET_FILE:slipway> ${bundle}
     DEPENDS ${gpu_programs})
   add_dependencies(gpu-tests ${toolchain})
   add_dependencies(test-programs gpu-tests)

@@ -157,6 +157,6 @@ void mapped_memory_can_be_exported() {
 }  // namespace
 
 TEST_MAIN(CASE(launch_on_present_data), CASE(reduction_of_present_data), CASE(update),
-          CASE(small_objects_travel_together), CASE(deep_copy_takes_few_calls), CASE(bookkeeping_is_small), NAMED_CASE(pool_gives_back),
-          NAMED_CASE(growing_arrays), NAMED_CASE(memory_stays_flat),
+          CASE(small_objects_travel_together), CASE(deep_copy_takes_few_calls), CASE(bookkeeping_is_small),
+          NAMED_CASE(pool_gives_back), NAMED_CASE(growing_arrays), NAMED_CASE(memory_stays_flat),
           NAMED_CASE(mapped_memory_can_be_exported))

@@ -93,10 +93,11 @@ void strided_updates() {
     return z % 2 == 1 && (y == 1 || y == 4) && x >= 2 && x % 2 == 0;
   });
   // Clang 19 drops the stride of a one-dimensional section.
-  if (__clang_major__ >= 22) check_section(one_axis, [](long z, long y, long x) {
-    const long i = z * 80 + y * 10 + x;
-    return i >= 5 && i < 145 && i % 7 == 5;
-  });
+  if (__clang_major__ >= 22)
+    check_section(one_axis, [](long z, long y, long x) {
+      const long i = z * 80 + y * 10 + x;
+      return i >= 5 && i < 145 && i % 7 == 5;
+    });
 
   double b[4][4] = {};
 #pragma omp target data map(b)

@@ -83,6 +83,21 @@ void host_visible_memory_is_waited_for() {
   int expected = 0;
   for (int round = 0; round < 40; ++round) expected = 3 * expected % 1000 + round;
   CHECK(*pinned == expected);
+
+  // So must one that sends it to the device.
+  int sums[n] = {};
+#pragma omp target data map(sums) map(alloc : pinned[ : 1])
+  {
+    int* direct = opaque(pinned);
+    for (int round = 1; round <= 20; ++round) {
+#pragma omp target is_device_ptr(direct) nowait depend(inout : sums[0])
+      *direct = round;
+#pragma omp target map(always, to : pinned[ : 1]) map(sums) nowait depend(inout : sums[0])
+      sums[0] += *pinned;
+    }
+#pragma omp taskwait
+  }
+  CHECK(sums[0] == 210);
 }
 
 void chains_side_by_side() {

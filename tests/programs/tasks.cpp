@@ -77,7 +77,8 @@ void task_loops() {
     for (int i = 0; i < opaque(0); ++i) ++sum;
   }
   // Clang 19 drops the strict modifier.
-  CHECK(tasks[0] == 7 && tasks[1] == (__clang_major__ >= 22 ? 4 : 3) && tasks[2] == 3 && last == 2 && sum == 2550);
+  CHECK(tasks[0] == 7 && tasks[1] == (__clang_major__ >= 22 ? 4 : 3) && tasks[2] == 3 && last == 2 &&
+        sum == 2550);
 }
 
 void task_reductions() {

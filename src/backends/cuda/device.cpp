@@ -108,9 +108,17 @@ class Device final : public backend::Device {
            type == MemoryType::host && address - range_start + bytes <= range_bytes;
   }
 
+  bool kernels_can_reach(const void* host) override {
+    MemoryType type = MemoryType::unknown;
+    auto asked = PointerAttribute::memory_type;
+    void* answer = &type;
+    return cuda_->pointer_attributes(1, &asked, &answer, as_device_address(host)) != Code::success || type != MemoryType::unknown;
+  }
+
   Result<std::size_t> reserve_stack(std::size_t bytes) override {
     std::size_t in_force = 0;
-    if (auto read = driver_.check(cuda_->get_limit(&in_force, Limit::stack_bytes), "tell the stack's size"); !read)
+    if (auto read = driver_.check(cuda_->get_limit(&in_force, Limit::stack_bytes), "tell the stack's size");
+        !read)
       return read.error();
     if (in_force >= bytes) return in_force;
     if (const Code code = cuda_->set_limit(Limit::stack_bytes, bytes); code != Code::success)

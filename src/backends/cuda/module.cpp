@@ -33,7 +33,8 @@ class Module final : public backend::Module {
   Result<std::unique_ptr<backend::Kernel>> kernel(const std::string& name) override {
     Function function = nullptr;
     Code code = cuda_->find_function(&function, handle_.get(), name.c_str());
-    if (code == Code::not_found) return Error{Errc::bad_image, "the image lacks the kernel " + name, "rebuild the program"};
+    if (code == Code::not_found)
+      return Error{Errc::bad_image, "the image lacks the kernel " + name, "rebuild the program"};
     const auto attribute = [&](FunctionAttribute which) {
       int value = 0;
       if (code == Code::success) code = cuda_->function_attribute(&value, which, function);
@@ -46,8 +47,9 @@ class Module final : public backend::Module {
                                    .frame_bytes = attribute(FunctionAttribute::local_bytes)};
     // This only permits launches above 48 KB. Each launch still takes just what it asks for.
     if (code == Code::success)
-      code = cuda_->set_function_attribute(function, FunctionAttribute::max_dynamic_shared_bytes,
-                                           static_cast<int>(device_.shared_bytes_per_team - info.static_shared_bytes));
+      code = cuda_->set_function_attribute(
+          function, FunctionAttribute::max_dynamic_shared_bytes,
+          static_cast<int>(device_.shared_bytes_per_team - info.static_shared_bytes));
     if (code != Code::success) return cuda_->describe(code, "load the kernel " + name);
     return std::make_unique<Kernel>(cuda_, function, device_.multiprocessors, info);
   }
@@ -87,7 +89,8 @@ class Module final : public backend::Module {
     Code code = Code::success;
     const auto address_of = [&](std::string_view name) {
       backend::Global found{};
-      if (code == Code::success) code = cuda_->find_global(&found.address, &found.bytes, handle_.get(), std::string(name).c_str());
+      if (code == Code::success)
+        code = cuda_->find_global(&found.address, &found.bytes, handle_.get(), std::string(name).c_str());
       return found.address;
     };
     const auto copy_pointer = [&](DeviceAddress to, DeviceAddress from) {
@@ -131,9 +134,10 @@ Result<std::unique_ptr<backend::Module>> load_module(BoundDriver cuda, const bac
   if (code == Code::invalid_image || code == Code::no_binary_for_gpu) {
     int version = 0;
     cuda->driver_version(&version);
-    error.remedy =
-        fmt::format("the driver supports CUDA {}.{}; rebuild with a toolkit no newer than that, or update it; if the toolkit is no newer, the image is damaged",
-                    version / 1000, version % 1000 / 10);
+    error.remedy = fmt::format(
+        "the driver supports CUDA {}.{}; rebuild with a toolkit no newer than that, or update it; if the "
+        "toolkit is no newer, the image is damaged",
+        version / 1000, version % 1000 / 10);
   }
   return error;
 }

@@ -66,8 +66,9 @@ class Queue final : public backend::Queue {
   }
 
   void set_stamp(std::size_t stamp) override {
- record(stamps_.at(stamp), 0);
- last_stamp_ = stamps_.at(stamp).get(); }
+    record(stamps_.at(stamp), 0);
+    last_stamp_ = stamps_.at(stamp).get();
+  }
   Result<std::chrono::nanoseconds> time_between(std::size_t earlier, std::size_t later) override {
     return time_between(stamps_.at(earlier).get(), stamps_.at(later).get());
   }
@@ -112,7 +113,8 @@ class Queue final : public backend::Queue {
     const auto ask = cuda_->time_between;
     if (status_) note("wait for the device", poll([&] { return ask(&milliseconds, earlier, later); }));
     if (!status_) return status_.error();
-    return std::chrono::round<std::chrono::nanoseconds>(std::chrono::duration<double, std::milli>(milliseconds));
+    return std::chrono::round<std::chrono::nanoseconds>(
+        std::chrono::duration<double, std::milli>(milliseconds));
   }
 
   void record(OwnedEvent& event, unsigned flags) {

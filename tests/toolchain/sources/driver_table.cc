@@ -7,10 +7,13 @@ using namespace slipway::cuda;
 
 template <class... Ours, class... Theirs>
 consteval bool is_called_alike(Code (*)(Ours...), CUresult (*)(Theirs...)) {
-  return ((sizeof(Ours) == sizeof(Theirs) && std::is_floating_point_v<Ours> == std::is_floating_point_v<Theirs>) && ...);
+  return ((sizeof(Ours) == sizeof(Theirs) &&
+           std::is_floating_point_v<Ours> == std::is_floating_point_v<Theirs>) &&
+          ...);
 }
 
-#define CHECK_FUNCTION(member, symbol, parameters) static_assert(is_called_alike(Driver{}.member, decltype(&symbol){}));
+#define CHECK_FUNCTION(member, symbol, parameters) \
+  static_assert(is_called_alike(Driver{}.member, decltype(&symbol){}));
 SLIPWAY_CUDA_FUNCTIONS(CHECK_FUNCTION)
 
 #define SAME(ours, theirs) static_assert(static_cast<long>(ours) == static_cast<long>(theirs));

@@ -11,7 +11,9 @@ void convertible(int* out) {
 }
 
 // What an assembly statement does is unknown, so this kernel stays generic.
-[[gnu::noinline, omp::assume("omp_no_parallelism")]] static void unknown_effect(void) { __asm__ volatile("" ::: "memory"); }
+[[gnu::noinline, omp::assume("omp_no_parallelism")]] static void unknown_effect(void) {
+  __asm__ volatile("" ::: "memory");
+}
 
 void generic(int* out) {
 #pragma omp target teams map(out[0 : 64])

@@ -9,8 +9,13 @@ static int pop(void) { return puts("pop"); }
 int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table) {
   const NvtxExportTableCallbacks* callbacks = get_table(NVTX_ETID_CALLBACKS);
   const NvtxExportTableVersionInfo* version = get_table(NVTX_ETID_VERSIONINFO);
-  const unsigned sizes[] = {0, NVTX_CBID_CORE_SIZE, NVTX_CBID_CUDA_SIZE, NVTX_CBID_OPENCL_SIZE, NVTX_CBID_CUDART_SIZE,
-                            NVTX_CBID_CORE2_SIZE, NVTX_CBID_SYNC_SIZE};
+  const unsigned sizes[] = {0,
+                            NVTX_CBID_CORE_SIZE,
+                            NVTX_CBID_CUDA_SIZE,
+                            NVTX_CBID_OPENCL_SIZE,
+                            NVTX_CBID_CUDART_SIZE,
+                            NVTX_CBID_CORE2_SIZE,
+                            NVTX_CBID_SYNC_SIZE};
   NvtxFunctionTable table = NULL;
   for (unsigned module = NVTX_CB_MODULE_SYNC, size = 0; module >= NVTX_CB_MODULE_CORE; --module)
     if (!callbacks->GetModuleFunctionTable(module, &table, &size) || size != sizes[module]) return 0;

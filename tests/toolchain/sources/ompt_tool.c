@@ -20,15 +20,18 @@ static void check_times(ompt_device_time_t begin, ompt_device_time_t end) {
 }
 
 static void complete(int, ompt_buffer_t* buffer, size_t bytes, ompt_buffer_cursor_t cursor, int is_owned) {
-  for (bool more = bytes > 0; more; more = DEVICE(ompt_advance_buffer_cursor)(traced, buffer, bytes, cursor, &cursor)) {
+  for (bool more = bytes > 0; more;
+       more = DEVICE(ompt_advance_buffer_cursor)(traced, buffer, bytes, cursor, &cursor)) {
     const ompt_record_ompt_t* record = DEVICE(ompt_get_record_ompt)(buffer, cursor);
     const ompt_record_target_data_op_t* data = &record->record.target_data_op;
     if (record->type == ompt_callback_target_submit) {
       check_times(record->time, record->record.target_kernel.end_time);
       kernels += record->record.target_kernel.granted_num_teams > 0;
     } else if (record->type == ompt_callback_target) {
-      regions += record->record.target.endpoint == ompt_scope_end && record->record.target.kind % 8 == ompt_target;
-    } else if (data->optype == ompt_target_data_transfer_to_device || data->optype == ompt_target_data_transfer_from_device) {
+      regions +=
+          record->record.target.endpoint == ompt_scope_end && record->record.target.kind % 8 == ompt_target;
+    } else if (data->optype == ompt_target_data_transfer_to_device ||
+               data->optype == ompt_target_data_transfer_from_device) {
       check_times(record->time, data->end_time);
       bytes_copied += (long)data->bytes;
     }
@@ -40,7 +43,8 @@ static void start_trace(int, const char*, ompt_device_t* device, ompt_function_l
   device_lookup = lookup;
   traced = device;
   start_time = DEVICE(ompt_get_device_time)(device);
-  if (DEVICE(ompt_set_trace_ompt)(device, 1, 0) != ompt_set_always || !DEVICE(ompt_start_trace)(device, request, complete))
+  if (DEVICE(ompt_set_trace_ompt)(device, 1, 0) != ompt_set_always ||
+      !DEVICE(ompt_start_trace)(device, request, complete))
     abort();
 }
 
@@ -53,27 +57,32 @@ static void on_initialize(int number, const char* type, ompt_device_t*, ompt_fun
   printf("initialize %d %s\n", number, type);
 }
 static void on_finalize(int number) { printf("finalize %d\n", number); }
-static void on_load(int number, const char*, int64_t, void*, size_t, void*, void*, uint64_t) { printf("load %d\n", number); }
+static void on_load(int number, const char*, int64_t, void*, size_t, void*, void*, uint64_t) {
+  printf("load %d\n", number);
+}
 static void on_unload(int number, uint64_t) { printf("unload %d\n", number); }
 
-static void on_target(ompt_target_t kind, ompt_scope_endpoint_t endpoint, int, ompt_data_t*, ompt_id_t id, const void* code) {
+static void on_target(ompt_target_t kind, ompt_scope_endpoint_t endpoint, int, ompt_data_t*, ompt_id_t id,
+                      const void* code) {
   if (id == 0 || code == NULL) abort();
   printf("%s %d\n", endpoint == ompt_scope_begin ? "begin" : "end", kind);
 }
-static void on_data(ompt_id_t, ompt_id_t, ompt_target_data_op_t kind, void*, int from, void*, int to, size_t bytes, const void*) {
+static void on_data(ompt_id_t, ompt_id_t, ompt_target_data_op_t kind, void*, int from, void*, int to,
+                    size_t bytes, const void*) {
   if (from + to != 1) abort();
   printf("data %d %zu\n", kind, bytes);
 }
 static void on_submit(ompt_id_t, ompt_id_t, unsigned teams) { printf("submit %u\n", teams); }
 
 // What the tool stores at the beginning must come back at the end.
-static void on_target_emi(ompt_target_t kind, ompt_scope_endpoint_t endpoint, int device, ompt_data_t* task, ompt_data_t*,
-                          ompt_data_t* target, const void* code) {
+static void on_target_emi(ompt_target_t kind, ompt_scope_endpoint_t endpoint, int device, ompt_data_t* task,
+                          ompt_data_t*, ompt_data_t* target, const void* code) {
   if (endpoint == ompt_scope_begin) target->value = 77;
   on_target(kind, endpoint, device, task, target->value == 77, code);
 }
-static void on_data_emi(ompt_scope_endpoint_t endpoint, ompt_data_t*, ompt_data_t*, ompt_id_t* id, ompt_target_data_op_t kind,
-                        void* source, int from, void* target, int to, size_t bytes, const void* code) {
+static void on_data_emi(ompt_scope_endpoint_t endpoint, ompt_data_t*, ompt_data_t*, ompt_id_t* id,
+                        ompt_target_data_op_t kind, void* source, int from, void* target, int to,
+                        size_t bytes, const void* code) {
   if (endpoint == ompt_scope_begin) *id = 88;
   if (endpoint == ompt_scope_end && *id == 88) on_data(0, 0, kind, source, from, target, to, bytes, code);
 }
@@ -82,7 +91,8 @@ static void on_submit_emi(ompt_scope_endpoint_t endpoint, ompt_data_t* target, o
 }
 
 static int initialize(ompt_function_lookup_t lookup, int, ompt_data_t*) {
-#define SET(event, function) ((ompt_set_callback_t)lookup("ompt_set_callback"))(ompt_callback_##event, (ompt_callback_t)(function))
+#define SET(event, function) \
+  ((ompt_set_callback_t)lookup("ompt_set_callback"))(ompt_callback_##event, (ompt_callback_t)(function))
 #ifdef TRACE
   SET(device_initialize, start_trace);
   SET(device_finalize, stop_trace);

@@ -37,11 +37,13 @@ int main(void) {
   int copied = 0;
   void* spare = omp_target_alloc(sizeof copied, 0);
   // A routine may report a failure in place of its result.
-  if (spare == NULL || omp_target_memcpy(spare, large, sizeof copied, 0, 0, 0, omp_get_initial_device()) != 0 ||
+  if (spare == NULL ||
+      omp_target_memcpy(spare, large, sizeof copied, 0, 0, 0, omp_get_initial_device()) != 0 ||
       omp_target_memcpy(&copied, spare, sizeof copied, 0, 0, omp_get_initial_device(), 0) != 0)
     copied = 3;
   omp_target_free(spare, 0);
   // What stays is the chunk that holds the mailboxes, and at most one block that the driver failed to free.
   const bool has_leaked = used_device_memory() > 10 << 20;
-  puts(sum == 102 && other[2] == 3 && gap[1] == 3 && large[99] == 1 && copied == 3 && !has_leaked ? "right" : "wrong");
+  puts(sum == 102 && other[2] == 3 && gap[1] == 3 && large[99] == 1 && copied == 3 && !has_leaked ? "right"
+                                                                                                  : "wrong");
 }
