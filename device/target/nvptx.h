@@ -3,8 +3,16 @@
 
 extern "C" int vprintf(const char* format, void* arguments);  // The driver supplies it.
 
-// Clang has no builtin for this register.
+// Clang has no builtin for this register, and LLVM 19 no intrinsic.
+#if __clang_major__ >= 22
 extern "C" uint32_t read_dynamic_smem_size() asm("llvm.nvvm.read.ptx.sreg.dynamic_smem_size");
+#else
+SLIPWAY_INLINE uint32_t read_dynamic_smem_size() {
+  uint32_t bytes = 0;
+  asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(bytes));
+  return bytes;
+}
+#endif
 
 #define SLIPWAY_KERNEL __attribute__((nvptx_kernel))
 

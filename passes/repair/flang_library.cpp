@@ -67,13 +67,15 @@ void call_vendor_math(Module& module) {
 }
 
 void name_missing_fortran_routines(Module& module) {
+  std::string missing;
   for (Function* kernel : kernels_of(module))
     for (const Function* function : reachable_from(*kernel, Follow::references))
       if (function->isDeclaration() && function->getName().starts_with("_Fortran"))
-        module.getContext().emitError(
-            "the kernel " + kernel->getName() + " needs " + function->getName() +
-            ", a part of Flang's runtime that Slipway does not provide on the device; "
-            "write that statement or intrinsic as a loop, or move it to the host");
+        missing += ("\n  " + kernel->getName() + " needs " + function->getName()).str();
+  // NVIDIA's link would go on after an ordinary error.
+  if (!missing.empty())
+    report_fatal_error(Twine("Slipway does not provide these parts of Flang's runtime on the device; write each statement "
+                       "or intrinsic as a loop, or move it to the host:") + missing, /*gen_crash_diag=*/false);
 }
 
 }  // namespace slipway::passes

@@ -1,7 +1,10 @@
 #include "abi/task_chains.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <mutex>
+
+#include "support/text.h"
 
 namespace slipway::abi {
 namespace {
@@ -103,6 +106,15 @@ void OpenLinks::follow_with(const void* parent, std::span<const Dependence> depe
   if (link != nullptr && count_ < links_.size()) links_.at(count_++) = link;
 }
 
+bool uses_helper_threads() {
+  const auto is_off = [](const char* name) {
+    const char* value = std::getenv(name);
+    const std::string text = lower_case(trimmed(value != nullptr ? value : ""));
+    return text == "0" || text == "off" || text.starts_with('f') || text.starts_with('n');
+  };
+  return !is_off("LIBOMP_USE_HIDDEN_HELPER_TASK") && !is_off("LIBOMP_NUM_HIDDEN_HELPER_THREADS");
+}
+
 std::int32_t run_as(Link* link, TaskEntry entry, std::int32_t thread, Task* task) {
   Link* const interrupted = std::exchange(running, link);
   const std::int32_t result = entry(thread, task);
@@ -169,6 +181,10 @@ extern "C" {
 Task* __wrap___kmpc_omp_target_task_alloc(const Ident* ident, std::int32_t thread, std::int32_t flags,
                                           std::size_t task_bytes, std::size_t shareds_bytes, TaskEntry entry,
                                           std::int64_t device) {
+  // With no helper threads and no parallel region, libomp keeps a task for later only if it may be detached.
+  constexpr std::int32_t detachable = 0x40;
+  static const bool lacks_helpers = !uses_helper_threads();
+  if (lacks_helpers) flags |= detachable;
   Task* task = __kmpc_omp_target_task_alloc(ident, thread, flags, task_bytes, shareds_bytes, entry, device);
   // A cancelled heir would never wait.
   if (omp_get_cancellation() == 0)

@@ -53,7 +53,10 @@ std::string Place::text() const { return line == 0 ? "" : fmt::format("{}:{}", f
 
 std::string_view variable_name(const char* description) {
   if (description != nullptr && *description != ';') return description;
-  return parse_place(description).file;
+  // Clang puts the variable before its file, and Flang after it.
+  const Place fields = parse_place(description);
+  if (fields.function.find_first_of("./") != std::string_view::npos) return fields.file;
+  return fields.function == "unknown" ? "" : fields.function;
 }
 
 std::string_view Construct::title() const {

@@ -3,6 +3,7 @@
 //! all | LIBOMP_USE_HIDDEN_HELPER_TASK=0 chains_in_a_parallel_region | ok
 //! virtual | SLIPWAY_VIRTUAL_SEED=1 | ok
 //! gpu virtual | regions_overlap | ok
+//! gpu virtual | LIBOMP_USE_HIDDEN_HELPER_TASK=0 regions_overlap | ok
 //! gpu virtual | regions_overlap_in_a_team | ok
 //! gpu virtual | LIBOMP_USE_HIDDEN_HELPER_TASK=0 regions_overlap_in_a_team | ok
 #include <pthread.h>

@@ -2,6 +2,7 @@
 !! gpus | | ok: thread 3 of 100% 1.5 T \(1,-2\) 7 8 9
 !! virtual | SLIPWAY_VIRTUAL_SEED=1 | ok
 !! gpus | stop | fails: main:[0-9]+ .*ERROR STOP -12
+!! gpus | overlap | fails: 'lonely[^']*' at .* partly overlaps
 !! gpus | text | fails: STOP enough
 module shapes
   use omp_lib
@@ -65,6 +66,22 @@ contains
     do j = 1, 40
       x(j) = value + j
     end do
+  end subroutine
+
+  subroutine compare_pointers(same, other)
+    !$omp declare target
+    logical, intent(out) :: same, other
+    integer, target :: whole(6)
+    integer, pointer :: part(:)
+    part => whole(1::2)
+    same = associated(part, whole(1:5:2))
+    other = associated(part, whole(1:3))
+  end subroutine
+
+  subroutine overlap()
+    integer :: lonely(4)
+    !$omp target enter data map(to: lonely(1:2))
+    !$omp target enter data map(to: lonely(2:4))
   end subroutine
 
   subroutine loops()
@@ -180,6 +197,7 @@ contains
   subroutine intrinsics()
     real(8) :: got(8), x, m(2, 2)
     integer :: three
+    logical :: same, other
     x = 0.5d0
     three = 3
     m = reshape([1, 2, 3, 4], [2, 2])
@@ -192,6 +210,10 @@ contains
     got(5:6) = sum(m, dim=1)
     got(7:8) = cshift(got(5:6), 1)
     !$omp end target
+    !$omp target map(from: same, other)
+    call compare_pointers(same, other)
+    !$omp end target
+    call check(same .and. .not. other, 'associated')
     call check(got(1) == 25, 'automatic arrays')
     call check(abs(got(2) - (sin(x) + exp(x) + x**x + x**3 + tanh(x) + erf(x) + atan2(x, 2 * x) + log(x) + sqrt(x))) < 1d-12, 'math')
     call check(all(got(3:) == [3.5, 5.0, 24.0, 34.0, 34.0, 24.0]), 'intrinsics')
@@ -213,6 +235,8 @@ program fortran
     !$omp target
     error stop -12
     !$omp end target
+  else if (name == 'overlap') then
+    call overlap()
   else if (name == 'text') then
     !$omp target
     stop 'enough'

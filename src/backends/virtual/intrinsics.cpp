@@ -60,6 +60,7 @@ Value* Rewriter::emulate_assembly(CallInst& call, StringRef text) {
     return call_hook(hooks::heap_block, thread_, call.getArgOperand(0), site());
   if (text == SLIPWAY_NOTE_PRINT)
     return call_hook(hooks::print, thread_, call.getArgOperand(0), call.getArgOperand(1), site());
+  if (text.ends_with("%dynamic_smem_size;")) return read_nvidia_register("dynamic_smem_size");
   if (text.consume_front("red.global.add.")) {
     Value* address = convert(call.getArgOperand(0), builder_.getPtrTy());
     Value* value = call.getArgOperand(1);

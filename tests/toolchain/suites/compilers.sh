@@ -31,7 +31,8 @@ test_fortran_links_with_c() {
 
 test_fortran_names_what_the_device_lacks() {
   needs flang-22
-  expect 1 "needs _FortranAioBeginExternalFormattedOutput" fortran -DFORMATTED "$sources/mixed.F90"
+  cc -O2 --offload-arch=virtual -c "$sources/library.c"
+  expect 1 "needs _FortranAioBeginExternalFormattedOutput" fortran -DFORMATTED "$sources/mixed.F90" library.o
   expect 1 "cannot reduce an array" fortran -c -DARRAY_REDUCTION "$sources/mixed.F90"
 }
 
