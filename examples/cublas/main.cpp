@@ -4,6 +4,7 @@
 //   slipway-c++ -O2 -fopenmp-version=52 --offload-arch=sm_90 -I/usr/local/cuda/include main.cpp scale.o
 //               -L/usr/local/cuda/lib64 -lcublas -lcudart
 #include <cublas_v2.h>
+#include <cuda_runtime.h>
 #include <omp.h>
 
 #include <cstdio>

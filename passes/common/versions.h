@@ -4,6 +4,9 @@
 #include <llvm/Analysis/CaptureTracking.h>
 #include <llvm/Config/llvm-config.h>
 #include <llvm/IR/Constants.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/PatternMatch.h>
 
@@ -46,6 +49,8 @@ inline void set_nvptx_launch_bound(llvm::Function& kernel, unsigned threads) {
   if (threads > 0) kernel.addFnAttr("nvvm.maxntid", std::to_string(threads));
 }
 
+inline void suit_nvptx_back_end(llvm::Module&) {}
+
 #else
 
 using Predicate = llvm::CmpInst::Predicate;
@@ -69,6 +74,31 @@ inline void set_nvptx_launch_bound(llvm::Function& kernel, unsigned threads) {
         {subject, key, ConstantAsMetadata::get(ConstantInt::get(Type::getInt32Ty(context), threads))}));
   annotations->clearOperands();
   for (MDNode* note : kept) annotations->addOperand(note);
+}
+
+// This back end accepts constructors only in OpenMP modules, and has no ordered loads, stores or fences.
+inline void suit_nvptx_back_end(llvm::Module& module) {
+  using namespace llvm;
+  if (module.getModuleFlag("openmp") == nullptr) module.addModuleFlag(Module::Max, "openmp", 51);
+  const auto fence_before = [](Instruction* place) {
+    IRBuilder<> builder(place);
+    builder.CreateCall(
+        InlineAsm::get(FunctionType::get(builder.getVoidTy(), false), "fence.sc.sys;", "~{memory}", true));
+  };
+  const auto relax = [&](auto* access) {
+    if (access == nullptr || !isStrongerThanMonotonic(access->getOrdering())) return;
+    if (access->getOrdering() != AtomicOrdering::Acquire) fence_before(access);
+    if (access->getOrdering() != AtomicOrdering::Release) fence_before(access->getNextNode());
+    access->setOrdering(AtomicOrdering::Monotonic);
+  };
+  for (Function& function : module)
+    for (Instruction& instruction : make_early_inc_range(instructions(function))) {
+      relax(dyn_cast<LoadInst>(&instruction));
+      relax(dyn_cast<StoreInst>(&instruction));
+      if (!isa<FenceInst>(instruction)) continue;
+      fence_before(&instruction);
+      instruction.eraseFromParent();
+    }
 }
 
 #endif

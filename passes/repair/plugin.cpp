@@ -53,11 +53,17 @@ void before_linking(Module& module) {
   protect_shared_locals(module);
 }
 
+void after_linking(Module& module) {
+  if (is_nvptx(module)) suit_nvptx_back_end(module);
+}
+
 void register_steps(PassBuilder& builder) {
   builder.registerPipelineStartEPCallback(
       [](ModulePassManager& passes, OptimizationLevel) { passes.addPass(Step(before_compiling)); });
   builder.registerOptimizerLastEPCallback(
       [](ModulePassManager& passes, auto...) { passes.addPass(Step(after_compiling)); });
+  builder.registerFullLinkTimeOptimizationLastEPCallback(
+      [](ModulePassManager& passes, OptimizationLevel) { passes.addPass(Step(after_linking)); });
   builder.registerFullLinkTimeOptimizationEarlyEPCallback([&builder](ModulePassManager& passes,
                                                                      OptimizationLevel level) {
     passes.addPass(Step(before_linking));

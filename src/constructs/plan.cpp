@@ -135,6 +135,10 @@ void Plan::gather_copy(Direction direction, const MapItem& item, HostAddress beg
   begin = std::max(begin, mapping.begin);
   if (begin >= end) return;
   const bool is_upload = direction == Direction::to_device;
+  // The host's pointer would only be put back. Flang asks for this with every array of every construct.
+  if (!is_upload && end - begin == sizeof(void*) && mapping.has_attached_pointers &&
+      device_.table().attachments().contains(begin))
+    return;
   const memory::Piece& piece =
       (is_upload ? work_.uploads : work_.downloads)
           .emplace_back(begin, mapping.translate(begin), static_cast<std::size_t>(end - begin),

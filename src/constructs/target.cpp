@@ -32,6 +32,15 @@ bool may_be_foreign_pointer(const MapItem& item) {
   return item.bytes == sizeof(void*) && bits(item.base) >> 32 != 0 && bits(item.base) >> 57 == 0;
 }
 
+// Returns the one parameter of a kernel that takes an array of its parameters' addresses.
+std::span<const std::uint64_t> append_address_array(std::vector<std::uint64_t>& parameters) {
+  const std::size_t count = parameters.size();
+  parameters.resize(2 * count + 1);
+  for (std::size_t index = 0; index < count; ++index) parameters[count + index] = bits(&parameters[index]);
+  parameters.back() = bits(&parameters[count]);
+  return std::span(parameters).last(1);
+}
+
 }  // namespace
 
 Status settle(Bequest bequest) {
@@ -73,9 +82,8 @@ Status TargetRegion::start(const LaunchRequest& request) {
   }
   collect_parameters(request, launch->word);
   report_launch(request, launch->grid);
-  const std::array array{std::uint64_t{bits(work.parameters.data())}};
   const bool passes_array = request.cpu_kernel_takes_array && !plan_.device().info().is_gpu;
-  const auto parameters = passes_array ? std::span<const std::uint64_t>(array) : work.parameters;
+  const auto parameters = passes_array ? append_address_array(work.parameters) : work.parameters;
   plan_.stopwatch().time(observe::Phase::kernel,
                          [&] { lane.queue().launch(*kernel_.code, launch->grid, parameters); });
   plan_.events().emit(&observe::Listener::launched, plan_.construct());

@@ -18,7 +18,7 @@ Status settle(Device& device);
 struct LaunchRequest {
   launch::GridRequest grid;
   bool launch_word_is_last = false;     // Otherwise it is the kernel's first parameter.
-  bool cpu_kernel_takes_array = false;  // Of its parameters, in place of each one.
+  bool cpu_kernel_takes_array = false;  // Of its parameters' addresses, in place of each one.
   Bequest* bequest = nullptr;           // Where the region may leave its lane in place of waiting.
 };
 

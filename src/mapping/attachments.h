@@ -19,6 +19,11 @@ class Attachments {
     return std::exchange(entry->second, value) != value || is_new;
   }
 
+  [[nodiscard]] bool contains(HostAddress pointer) const {
+    const std::scoped_lock lock(mutex_);
+    return values_.contains(pointer);
+  }
+
   // Calls visit(pointer, device value) for each pointer that the range touches.
   template <class Visit>
   void for_each_in(HostAddress begin, std::size_t bytes, Visit visit) const {
