@@ -24,14 +24,19 @@ bool is_only_touched_within(const Value& pointer, const BasicBlock& result, cons
   });
 }
 
+struct Extent {
+  std::uint64_t bytes = 0;
+  MaybeAlign alignment;
+};
+
 // Clang says how large a variable is. Flang does not, but then only loads and stores it whole.
-std::uint64_t bytes_behind(const Argument& parameter) {
-  if (!is_from_flang(*parameter.getParent()->getParent())) return parameter.getDereferenceableBytes();
-  const auto* load = find_singleton<const User>(
-      parameter.users(), [](const User* user, bool) { return isa<StoreInst>(user) ? nullptr : user; });
-  return isa_and_nonnull<LoadInst>(load)
-             ? parameter.getParent()->getDataLayout().getTypeStoreSize(load->getType())
-             : 0;
+Extent extent_behind(const Argument& parameter) {
+  if (!is_from_flang(*parameter.getParent()->getParent()))
+    return {parameter.getDereferenceableBytes(), parameter.getParamAlign()};
+  const auto* load = dyn_cast_or_null<LoadInst>(find_singleton<const User>(
+      parameter.users(), [](const User* user, bool) { return isa<StoreInst>(user) ? nullptr : user; }));
+  if (load == nullptr) return {};
+  return {parameter.getParent()->getDataLayout().getTypeStoreSize(load->getType()), load->getAlign()};
 }
 
 // Other teams may still be running this code when the winner signals.
@@ -49,8 +54,7 @@ bool only_winds_down(const BasicBlock& block) {
 
 // The result block then works on a copy of the scalar.
 void redirect(Argument& parameter, unsigned index, CallInst& results, Instruction& end) {
-  const std::uint64_t bytes = bytes_behind(parameter);
-  const MaybeAlign alignment = parameter.getParamAlign();
+  const auto [bytes, alignment] = extent_behind(parameter);
   IRBuilder<> builder(&parameter.getParent()->getEntryBlock().front());
   Value* copy = builder.CreateAlloca(builder.getInt64Ty());
   builder.SetInsertPoint(results.getNextNode());
@@ -87,7 +91,7 @@ void hand_results_to_host(Function& kernel) {
   std::uint64_t mask = 0;
   for (Argument& parameter : drop_begin(kernel.args())) {
     const bool is_scalar =
-        parameter.getType()->isPointerTy() && bytes_behind(parameter) - 1 < sizeof(std::uint64_t);
+        parameter.getType()->isPointerTy() && extent_behind(parameter).bytes - 1 < sizeof(std::uint64_t);
     if (!is_scalar || parameter.use_empty() || parameter.getArgNo() > 64 ||
         scalars.size() == protocol::Mailbox::most_results ||
         !is_only_touched_within(parameter, *result, dominators))
