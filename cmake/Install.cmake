@@ -8,7 +8,10 @@ configure_file(cmake/slipway.pc ${PROJECT_BINARY_DIR}/lib/pkgconfig/slipway.pc @
 if(NOT PROJECT_IS_TOP_LEVEL)
   include(${package_dir}/SlipwayConfig.cmake)
   get_property(plugins GLOBAL PROPERTY slipway_plugins)
-  add_dependencies(slipway_offload omptarget slipway_device slipway-virtual ${plugins})
+  # Ninja would compile users' sources before a library is linked, but not before a custom target is done.
+  add_custom_target(slipway_toolchain)
+  add_dependencies(slipway_toolchain omptarget slipway_device slipway-virtual ${plugins})
+  add_dependencies(slipway_offload slipway_toolchain)
   return()
 endif()
 

@@ -43,7 +43,7 @@ void __kmpc_copyprivate(Ident*, int32_t, size_t list_bytes, void** list, void (*
     for (size_t index = 0; index < list_bytes / sizeof(void*); ++index)
       if (target::is_on_a_stack(list[index]))
         fault(protocol::FaultKind::unsupported,
-              "copyprivate of a variable on the stack, in code that Clang 22 did not compile");
+              "copyprivate of a variable on the stack, in code from Clang 23; build it with Clang 22");
     source = __builtin_memcpy(__slipway_alloc_shared(list_bytes), static_cast<void*>(list), list_bytes);
   }
   team_barrier(team);

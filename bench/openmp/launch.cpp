@@ -121,7 +121,6 @@ Outcome from_threads(int threads) {
 
 // The processor time that the host spends in waiting for a kernel of one second.
 Outcome long_wait() {
-  let_idle_threads_sleep();
   const std::clock_t start = std::clock();
   const double began = omp_get_wtime();
 #pragma omp target
@@ -137,11 +136,11 @@ void add_launch_cases(Cases& cases) {
                              {"launch_loop", short_loop},
                              {"launch_lambda", with_lambda},
                              {"launch_1M_mappings", among_many_mappings},
+                             {"wait_cpu_time", long_wait},
                              {"nowait_chain", nowait_chain},
                              {"nowait_host_tasks", host_task_chain},
                              {"launch_8threads", [] { return from_threads(8); }},
-                             {"launch_16threads", [] { return from_threads(16); }},
-                             {"wait_cpu_time", long_wait}});
+                             {"launch_16threads", [] { return from_threads(16); }}});
 }
 
 }  // namespace bench

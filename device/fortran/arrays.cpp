@@ -117,10 +117,14 @@ bool _FortranAIsContiguous(const Descriptor& array) {
 
 bool _FortranAPointerIsAssociatedWith(const Descriptor& pointer, const Descriptor* target) {
   if (target == nullptr) return pointer.base != nullptr;
-  if (pointer.base == nullptr || pointer.base != target->base || pointer.rank != target->rank || pointer.size() == 0) return false;
+  if (pointer.base == nullptr || pointer.base != target->base || pointer.rank != target->rank ||
+      pointer.size() == 0)
+    return false;
   for (int axis = 0; axis < pointer.rank; ++axis) {
     const Descriptor::Axis& own = pointer.axes[axis];
-    if (own.extent != target->axes[axis].extent || (own.extent > 1 && own.stride_bytes != target->axes[axis].stride_bytes)) return false;
+    if (own.extent != target->axes[axis].extent ||
+        (own.extent > 1 && own.stride_bytes != target->axes[axis].stride_bytes))
+      return false;
   }
   return true;
 }

@@ -74,8 +74,11 @@ void name_missing_fortran_routines(Module& module) {
         missing += ("\n  " + kernel->getName() + " needs " + function->getName()).str();
   // NVIDIA's link would go on after an ordinary error.
   if (!missing.empty())
-    report_fatal_error(Twine("Slipway does not provide these parts of Flang's runtime on the device; write each statement "
-                       "or intrinsic as a loop, or move it to the host:") + missing, /*gen_crash_diag=*/false);
+    report_fatal_error(
+        Twine("Slipway does not provide these parts of Flang's runtime on the device; write each statement "
+              "or intrinsic as a loop, or move it to the host:") +
+            missing,
+        /*gen_crash_diag=*/false);
 }
 
 }  // namespace slipway::passes

@@ -3,6 +3,7 @@
 #include <llvm/IR/InstIterator.h>
 
 #include "passes/common/kernels.h"
+#include "passes/common/versions.h"
 #include "passes/repair/repairs.h"
 
 namespace slipway::passes {
@@ -59,6 +60,16 @@ void loosen_attributes(Module& module) {
     if (function.getName().starts_with("omp_"))
       for (Argument& parameter : function.args()) parameter.removeAttr(Attribute::ReadNone);
   }
+}
+
+void inline_wide_invocations(Module& module) {
+  // Clang 23's callers are machine code by now, so the number of captures stays unknown.
+  if (calls_to(module, parallel_entry).empty()) return;
+  for (Function& function : module)
+    if (function.getName().starts_with("_ZN7slipway6device16invoke_with_many")) {
+      function.removeFnAttr(Attribute::NoInline);
+      function.addFnAttr(Attribute::AlwaysInline);
+    }
 }
 
 void translate_indirect_calls(Module& module) {

@@ -50,6 +50,7 @@ void before_linking(Module& module) {
   name_missing_fortran_routines(module);
   drop_needless_translations(module);
   loosen_attributes(module);
+  inline_wide_invocations(module);
   protect_shared_locals(module);
 }
 

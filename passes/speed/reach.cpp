@@ -1,4 +1,5 @@
-// Once a device address has left the runtime, deferred mode may leave a kernel on its queue only if it knows all that the kernel can touch.
+// Once a device address has left the runtime, deferred mode may leave a kernel on its queue only if it knows
+// all that the kernel can touch.
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>

@@ -101,7 +101,8 @@ int run_target_region(Construct construct, std::int64_t number, std::int32_t tea
   construct.nowait |= arguments.is_nowait();
   Device* device = or_fail(runtime.device_for_construct(number), construct);
   launch::Kernel* kernel = device != nullptr ? device->find_kernel(id) : nullptr;
-  constructs::LaneLease lane = construct.nowait ? take_inheritance(kernel != nullptr ? device : nullptr) : nullptr;
+  constructs::LaneLease lane =
+      construct.nowait ? take_inheritance(kernel != nullptr ? device : nullptr) : nullptr;
   if (kernel == nullptr) {
     if (device != nullptr) or_fail(runtime.excuse_missing_kernel(*device, id), construct, device->number());
     return run_on_host;

@@ -67,10 +67,11 @@ Status Device::load(const std::shared_ptr<launch::Program>& program,
     image = std::make_shared<launch::Image>(services_, program, std::vector(bytes->begin(), bytes->end()));
   }
 
+  if (auto loaded = image->load(); !loaded) return services_.explain(loaded.error());
   const auto lane = lease_lane();
   if (!lane) return lane.error();
-  if (auto loaded = image->load((*lane)->queue(), surroundings); !loaded)
-    return services_.explain(loaded.error());
+  if (auto started = image->start((*lane)->queue(), surroundings); !started)
+    return services_.explain(started.error());
   process_.events.emit(&observe::Listener::image_loaded, number_,
                        static_cast<const void*>(image->bytes().data()), image->bytes().size());
   const std::scoped_lock lock(program->mutex);

@@ -38,7 +38,8 @@ class Device {
   Result<LaneLease> lease_lane();
   // In deferred mode, constructs take turns, and each queues its work behind the backlog. One that will wait
   // for the device gives up its turn once the backlog is done, so at most one lane has a backlog.
-  [[nodiscard]] bool defers() const { return process_.settings.defer; }
+  // The cpu device looks kernels up through the dynamic loader, which no thread may call during its turn.
+  [[nodiscard]] bool defers() const { return process_.settings.defer && info().is_gpu; }
 
   // Notes that code other than ours can reach some of the device's memory, or that kernels can reach the
   // host's. Such code cannot wait for a backlog, so work on that memory must not join one.

@@ -1,9 +1,10 @@
 #include "constructs/explain.h"
 
-#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include <algorithm>
+
+#include "support/libraries.h"
 
 namespace slipway::constructs {
 namespace {
@@ -16,8 +17,7 @@ std::string quoted(std::string_view name) {
 
 // A mapping can outlive the library whose string names it.
 std::string_view name_of(const Mapping& mapping) {
-  Dl_info library;
-  const bool is_loaded = mapping.lifetime == mapping::Lifetime::image || dladdr(mapping.name, &library) != 0;
+  const bool is_loaded = mapping.lifetime == mapping::Lifetime::image || file_loaded_at(mapping.name);
   return observe::variable_name(is_loaded ? mapping.name : nullptr);
 }
 

@@ -235,12 +235,14 @@ bool Plan::may_leave_work() const {
 
 bool Plan::touches_exposed_memory() const {
   return device_.table().shares_host_memory() ||
-         std::ranges::any_of(work_.maps.claims, [](const Claim& claim) { return claim.mapping->is_exposed.load(); });
+         std::ranges::any_of(work_.maps.claims,
+                             [](const Claim& claim) { return claim.mapping->is_exposed.load(); });
 }
 
 Status Plan::end() {
   Backlog& backlog = lane_->backlog();
-  if (!device_.defers() || (backlog.is_empty() && !has_uploaded_) || !may_leave_work() || touches_exposed_memory())
+  if (!device_.defers() || (backlog.is_empty() && !has_uploaded_) || !may_leave_work() ||
+      touches_exposed_memory())
     return wait();
   backlog.add(construct_, nullptr);
   keep_temporary_blocks();

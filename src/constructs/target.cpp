@@ -115,7 +115,8 @@ bool TargetRegion::may_stay_queued() {
     return (is_private(item) || (item.is_data() && item.type.has(MapType::always))) &&
            device.backend().kernels_can_reach(private_source(item));
   };
-  return work.maps.items.size() <= most_items && !plan_.has_attached() && !device.table().shares_host_memory() &&
+  return work.maps.items.size() <= most_items && !plan_.has_attached() &&
+         !device.table().shares_host_memory() &&
          std::ranges::none_of(work.maps.claims, &mapping::Claim::created) &&
          std::ranges::none_of(work.maps.items, sends_reachable_memory);
 }

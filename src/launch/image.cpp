@@ -35,7 +35,7 @@ Status Image::read(const std::string& name, T& value, backend::Queue& queue) {
   return queue.wait();
 }
 
-Status Image::load(backend::Queue& queue, const Surroundings& surroundings) {
+Status Image::load() {
   const backend::DeviceInfo& info = services_.device().info();
   limits_ = {info.multiprocessors, info.shared_bytes_per_team, services_.heap_bytes(),
              services_.settings().shared_stack_bytes};
@@ -44,8 +44,12 @@ Status Image::load(backend::Queue& queue, const Surroundings& surroundings) {
   module_ = std::move(*module);
   for (const Symbol& symbol : program_->symbols)
     if (symbol.kind == Symbol::Kind::kernel) kernels_.emplace_back(*this, symbol);
+  return {};
+}
 
-  if (auto found = find_counterparts(queue, surroundings); !found || !info.is_gpu) return found;
+Status Image::start(backend::Queue& queue, const Surroundings& surroundings) {
+  if (auto found = find_counterparts(queue, surroundings); !found || !services_.device().info().is_gpu)
+    return found;
   if (auto matches = check_version(queue); !matches) return matches;
   if (auto written = write_environment(queue, surroundings); !written) return written;
   auto copy_kernel = module_->kernel(protocol::copy_kernel_name);

@@ -44,8 +44,10 @@ class Image {
   Image(Services& services, std::shared_ptr<const Program> program, std::vector<std::byte> bytes)
       : services_(services), program_(std::move(program)), bytes_(std::move(bytes)) {}
 
-  // Loads the code and runs its constructors.
-  Status load(backend::Queue& queue, const Surroundings& surroundings);
+  // May call the dynamic loader, so the caller must hold nothing that a library's destructor waits for.
+  Status load();
+  // Tells the loaded code its surroundings, and runs its constructors.
+  Status start(backend::Queue& queue, const Surroundings& surroundings);
   Status run_destructors(backend::Queue& queue) { return run(backend::LifetimeStep::destroy, queue); }
 
   Status prepare(Kernel& kernel, backend::Queue& queue) {

@@ -1,11 +1,12 @@
 #include "observe/events.h"
 
 #include <cxxabi.h>
-#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>
+
+#include "support/libraries.h"
 
 namespace slipway::observe {
 namespace {
@@ -78,12 +79,11 @@ std::string_view Construct::title() const {
 std::string Construct::place() const {
   if (std::string text = parse_place(source).text(); !text.empty()) return text;
   if (kernel != nullptr) return place_of_kernel(kernel);
-  Dl_info library;
-  if (dladdr(return_address, &library) == 0) return "an unknown place";
-  const std::string_view path = library.dli_fname;
+  const auto file = file_loaded_at(return_address);
+  if (!file) return "an unknown place";
   // The address is inside the call instruction, as addr2line wants it.
-  return fmt::format("{}+{:#x}", path.substr(path.rfind('/') + 1),
-                     bits(return_address) - 1 - bits(library.dli_fbase));
+  return fmt::format("{}+{:#x}", file->path.substr(file->path.rfind('/') + 1),
+                     bits(return_address) - 1 - bits(file->start));
 }
 
 std::string Construct::label() const { return fmt::format("{} at {}", title(), place()); }

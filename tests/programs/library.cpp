@@ -93,6 +93,44 @@ void strings_and_output() {
   CHECK(right);
 }
 
+struct [[gnu::packed]] Record {
+  char tag;
+  double wide;
+  float narrow;
+  uint8_t low_byte;
+  uint16_t low_half;
+};
+
+Record record_of(double x) {
+  const double wide = x / 7;
+  const float narrow = static_cast<float>(x) / 3;
+  return {'r', wide, narrow, static_cast<uint8_t>(__builtin_bit_cast(uint64_t, wide)),
+          static_cast<uint16_t>(__builtin_bit_cast(uint32_t, narrow))};
+}
+
+// Such numbers are stored a byte at a time, which must take their bits and not convert their values.
+void unaligned_numbers() {
+  Record records[66];
+  double sum = 0;
+#pragma omp target teams distribute parallel for map(from : records)
+  for (int i = 0; i < 64; ++i) records[i] = record_of(i);
+#pragma omp target map(records, sum)
+  {
+    for (int i = 0; i < 64; ++i) sum += records[i].wide;
+    records[64].wide = sum;
+#pragma omp atomic capture
+    {
+      records[65].wide = sum;
+      sum += 1;
+    }
+  }
+  for (int i = 0; i < 64; ++i) {
+    const Record expected = record_of(i);
+    CHECK(memcmp(&records[i], &expected, sizeof expected) == 0);
+  }
+  CHECK(sum > 288 && records[64].wide + 1 == sum && records[65].wide + 1 == sum);
+}
+
 void failed_assertion() {
   puts("said first");
 #pragma omp target teams distribute parallel for
@@ -109,5 +147,5 @@ void error_directive() {
 
 }  // namespace
 
-TEST_MAIN(CASE(math), CASE(complex_reduction), CASE(strings_and_output), NAMED_CASE(failed_assertion),
-          NAMED_CASE(error_directive))
+TEST_MAIN(CASE(math), CASE(complex_reduction), CASE(strings_and_output), CASE(unaligned_numbers),
+          NAMED_CASE(failed_assertion), NAMED_CASE(error_directive))

@@ -3,6 +3,7 @@
 //! gpu mock virtual cpu | several_libraries | ok
 //! gpu cpu | load_a_thousand_times | ok
 //! gpu mock virtual cpu | everything_at_once | ok
+//! gpu virtual cpu | SLIPWAY_DEFER=1 SLIPWAY_PROFILE=1 everything_at_once | ok
 #include "driver.h"
 
 #ifdef AS_LIBRARY

@@ -53,7 +53,8 @@ Status print_kernels(std::unique_ptr<backend::Device> backend,
     return {};
   }
   launch::Image image(device.services(), program, {bytes.begin(), bytes.end()});
-  if (auto loaded = image.load((*lane)->queue(), {1, 0, 0, false}); !loaded) return loaded;
+  if (auto loaded = image.load(); !loaded) return loaded;
+  if (auto started = image.start((*lane)->queue(), {1, 0, 0, false}); !started) return started;
 
   constexpr std::string_view columns = "  {:<13}{:>10}{:>14}{:>14}{:>14}  {}\n";
   fmt::print(columns, "mode", "registers", "shared", "stack", "most threads", "function:line");

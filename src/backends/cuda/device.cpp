@@ -112,7 +112,8 @@ class Device final : public backend::Device {
     MemoryType type = MemoryType::unknown;
     auto asked = PointerAttribute::memory_type;
     void* answer = &type;
-    return cuda_->pointer_attributes(1, &asked, &answer, as_device_address(host)) != Code::success || type != MemoryType::unknown;
+    return cuda_->pointer_attributes(1, &asked, &answer, as_device_address(host)) != Code::success ||
+           type != MemoryType::unknown;
   }
 
   Result<std::size_t> reserve_stack(std::size_t bytes) override {

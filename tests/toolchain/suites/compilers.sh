@@ -23,8 +23,9 @@ test_unknown_clang_is_refused() {
 test_fortran_links_with_c() {
   needs flang-22
   cc -O2 --offload-arch=virtual -c "$sources/library.c"
-  cp "$sources/mixed.F90" 'a `b` $c.F90'
-  fortran -c 'a `b` $c.F90' -o mixed.o
+  local awkward="a \`b\` \$c.F90"
+  cp "$sources/mixed.F90" "$awkward"
+  fortran -c "$awkward" -o mixed.o
   fortran mixed.o library.o
   expect 0 "21 499500" ./a.out
 }
