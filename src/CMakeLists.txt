@@ -54,6 +54,7 @@ target_link_libraries(slipway_core PUBLIC slipway_base PRIVATE ${SLIPWAY_FFI} nl
 add_library(omptarget SHARED
   abi/clang.cpp
   abi/directives.cpp
+  abi/helper_threads.cpp
   abi/interop.cpp
   abi/queries.cpp
   abi/routines.cpp

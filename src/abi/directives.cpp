@@ -38,6 +38,7 @@ void dump_table_if_asked(Device& device) {
 
 void run_data_construct(const Construct& construct, std::int64_t number, std::int32_t count,
                         const MapArrays& arrays) {
+  if (construct.nowait) note_call_from_task();
   Device* device = or_fail(Runtime::get().device_for_construct(number), construct);
   if (construct.nowait) take_inheritance(nullptr);
   if (device == nullptr) return;
@@ -99,12 +100,14 @@ int run_target_region(Construct construct, std::int64_t number, std::int32_t tea
                       const KernelArguments& arguments) {
   Runtime& runtime = Runtime::get();
   construct.nowait |= arguments.is_nowait();
+  if (construct.nowait) note_call_from_task();
   Device* device = or_fail(runtime.device_for_construct(number), construct);
   launch::Kernel* kernel = device != nullptr ? device->find_kernel(id) : nullptr;
   constructs::LaneLease lane =
       construct.nowait ? take_inheritance(kernel != nullptr ? device : nullptr) : nullptr;
   if (kernel == nullptr) {
     if (device != nullptr) or_fail(runtime.excuse_missing_kernel(*device, id), construct, device->number());
+    if (construct.nowait) note_host_fallback();
     return run_on_host;
   }
 

@@ -43,6 +43,9 @@ int omp_get_teams_thread_limit();
 std::int32_t __kmpc_global_thread_num(const slipway::abi::Ident*);
 bool __kmpc_omp_has_task_team(std::int32_t thread);
 void** __kmpc_omp_get_target_async_handle_ptr(std::int32_t thread);
+slipway::abi::Task* __kmpc_omp_task_alloc(const slipway::abi::Ident*, std::int32_t thread, std::int32_t flags,
+                                          std::size_t task_bytes, std::size_t shareds_bytes,
+                                          slipway::abi::TaskEntry entry);
 slipway::abi::Task* __kmpc_omp_target_task_alloc(const slipway::abi::Ident*, std::int32_t thread,
                                                  std::int32_t flags, std::size_t task_bytes,
                                                  std::size_t shareds_bytes, slipway::abi::TaskEntry entry,

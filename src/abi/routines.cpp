@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <functional>
 
+#include "abi/helper_threads.h"
 #include "abi/runtime.h"
 #include "abi/task_chains.h"
 #include "constructs/routines.h"
@@ -77,7 +78,7 @@ int defer(std::function<int()> work, int count, Dependence* const* objects, cons
   std::vector<Dependence> dependences;
   for (const Dependence* object : std::span(objects, count)) dependences.push_back(*object);
   const std::int32_t thread = __kmpc_global_thread_num(nullptr);
-  Task* task = __kmpc_omp_target_task_alloc(nullptr, thread, 0, sizeof(Task), sizeof(Work*), entry, -1);
+  Task* task = allocate_target_task(nullptr, thread, 0, sizeof(Task), sizeof(Work*), entry, -1);
   *static_cast<Work**>(task->shareds) = new Work(std::move(work), name);
   submit_task(nullptr, thread, task, dependences);
   return success;

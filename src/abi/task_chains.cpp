@@ -1,10 +1,9 @@
 #include "abi/task_chains.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <mutex>
 
-#include "support/text.h"
+#include "abi/helper_threads.h"
 
 namespace slipway::abi {
 namespace {
@@ -67,9 +66,15 @@ class DeviceEntries {
   std::atomic<std::size_t> next_ = 0;
 };
 
+struct RunningTask {
+  TaskEntry entry;
+  Link* link;  // Null if it has no dependences.
+  HostCodeNotice notice = {};
+};
+
 constinit DeviceEntries device_entries;
 constinit OpenLinks open_links;
-constinit thread_local Link* running = nullptr;
+constinit thread_local RunningTask* running = nullptr;
 
 bool meets(const Dependence& later, const Link& link) {
   return (later.flags & all_memory) != 0 || later.address == 0 || later.address == -1 ||
@@ -106,17 +111,10 @@ void OpenLinks::follow_with(const void* parent, std::span<const Dependence> depe
   if (link != nullptr && count_ < links_.size()) links_.at(count_++) = link;
 }
 
-bool uses_helper_threads() {
-  const auto is_off = [](const char* name) {
-    const char* value = std::getenv(name);
-    const std::string text = lower_case(trimmed(value != nullptr ? value : ""));
-    return text == "0" || text == "off" || text.starts_with('f') || text.starts_with('n');
-  };
-  return !is_off("LIBOMP_USE_HIDDEN_HELPER_TASK") && !is_off("LIBOMP_NUM_HIDDEN_HELPER_THREADS");
-}
-
 std::int32_t run_as(Link* link, TaskEntry entry, std::int32_t thread, Task* task) {
-  Link* const interrupted = std::exchange(running, link);
+  RunningTask current{entry, link};
+  if (!device_entries.contains(entry)) current.notice.post();
+  RunningTask* const interrupted = std::exchange(running, &current);
   const std::int32_t result = entry(thread, task);
   running = interrupted;
   return result;
@@ -138,17 +136,26 @@ std::int32_t run_linked(std::int32_t thread, Task* task) {
 }  // namespace
 
 constructs::Bequest* bequest_to_heir() {
-  Link* heir = running != nullptr ? running->heir.load() : nullptr;
+  Link* heir = running != nullptr && running->link != nullptr ? running->link->heir.load() : nullptr;
   return heir != nullptr && device_entries.contains(heir->entry) ? &heir->inheritance : nullptr;
 }
 
-constructs::LaneLease take_inheritance(const constructs::Device* device) {
-  if (running == nullptr) return {};
+void note_call_from_task() {
+  if (running == nullptr) return;
   device_entries.add(running->entry);
-  if (!running->inheritance.lane) return {};
-  if (running->inheritance.device == device) return std::move(running->inheritance.lane);
-  if (const Status settled = constructs::settle(std::move(running->inheritance)); !settled)
-    fail(settled.error());
+  running->notice.withdraw();
+}
+
+void note_host_fallback() {
+  if (running != nullptr) running->notice.post();
+}
+
+constructs::LaneLease take_inheritance(const constructs::Device* device) {
+  if (running == nullptr || running->link == nullptr) return {};
+  constructs::Bequest& inheritance = running->link->inheritance;
+  if (!inheritance.lane) return {};
+  if (inheritance.device == device) return std::move(inheritance.lane);
+  if (const Status settled = constructs::settle(std::move(inheritance)); !settled) fail(settled.error());
   return {};
 }
 
@@ -181,11 +188,7 @@ extern "C" {
 Task* __wrap___kmpc_omp_target_task_alloc(const Ident* ident, std::int32_t thread, std::int32_t flags,
                                           std::size_t task_bytes, std::size_t shareds_bytes, TaskEntry entry,
                                           std::int64_t device) {
-  // With no helper threads and no parallel region, libomp keeps a task for later only if it may be detached.
-  constexpr std::int32_t detachable = 0x40;
-  static const bool lacks_helpers = !uses_helper_threads();
-  if (lacks_helpers) flags |= detachable;
-  Task* task = __kmpc_omp_target_task_alloc(ident, thread, flags, task_bytes, shareds_bytes, entry, device);
+  Task* task = allocate_target_task(ident, thread, flags, task_bytes, shareds_bytes, entry, device);
   // A cancelled heir would never wait.
   if (omp_get_cancellation() == 0)
     task->priority = reinterpret_cast<void*>(std::exchange(task->entry, run_alone));

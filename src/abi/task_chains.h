@@ -10,9 +10,13 @@
 
 namespace slipway::abi {
 
+// Every nowait construct calls this first, and the second if it leaves its region to the host.
+void note_call_from_task();
+void note_host_fallback();
+
 // Where the running target task may leave its lane, or null if it has no heir.
 constructs::Bequest* bequest_to_heir();
-// Every nowait construct calls this, before it does anything or leaves it to the host.
+// Every nowait construct calls this, before it touches a device or leaves its work to the host.
 // The lane that the running target task inherited, if it is one of `device`. Any other inheritance is waited
 // for.
 constructs::LaneLease take_inheritance(const constructs::Device* device);

@@ -10,6 +10,8 @@
 //! gpu mock virtual | SLIPWAY_DEFER=1 late_fault | fails: target region at .*queued.cpp:[0-9]+ .*kernel: [^ ]*faulty
 //! gpu mock virtual | SLIPWAY_DEFER=1 fault_at_exit | fails: kernel: [^ ]*faulty
 //! gpu mock virtual | fault_in_a_chain | fails: kernel: [^ ]*faulty
+#include <unistd.h>
+
 #include "driver.h"
 
 extern "C" void* llvm_omp_target_alloc_host(size_t, int);
@@ -117,6 +119,24 @@ void chains_side_by_side() {
   }
   CHECK_EACH(i, n, a[i] == 50 && b[i] == 2 * 42);
   CHECK_EACH(i, 5, seen[i] == 10 * (i + 1));
+}
+
+// Tasks are made while helper threads are inside the parallel regions of those that run on the host.
+void host_regions_among_tasks() {
+  constexpr int tasks = 200;
+  int a[tasks] = {};
+  for (int task = 0; task < tasks; ++task) {
+    const int device = task % 4 == 1 ? omp_get_initial_device() : 0;
+#pragma omp target parallel num_threads(1) map(a[task : 1]) nowait device(device) if (target : task % 2 != 0)
+    {
+      if (omp_is_initial_device())
+        for (const double end = omp_get_wtime() + 5e-4; omp_get_wtime() < end;) opaque(0);
+      a[task] = 1 + omp_is_initial_device();
+    }
+    usleep(200);
+  }
+#pragma omp taskwait
+  CHECK_EACH(i, tasks, a[i] == (i % 4 == 3 ? 1 : 2));
 }
 
 // Whoever drops the last reference copies back, be it the data construct or a region in mid-chain.
@@ -234,7 +254,7 @@ void fault_in_a_chain() {
 }  // namespace
 
 TEST_MAIN(CASE(host_data_is_read_at_once), CASE(other_threads_are_ordered), CASE(data_ends_during_a_chain),
-          CASE(chains_side_by_side), CASE(host_visible_memory_is_waited_for),
+          CASE(chains_side_by_side), CASE(host_regions_among_tasks), CASE(host_visible_memory_is_waited_for),
           NAMED_CASE(deferred_constructs_do_not_wait), NAMED_CASE(exposed_memory_is_waited_for),
           NAMED_CASE(chain_waits_once), NAMED_CASE(late_fault), NAMED_CASE(fault_at_exit),
           NAMED_CASE(fault_in_a_chain))
