@@ -3,7 +3,6 @@
 #include <llvm/IR/InstIterator.h>
 
 #include "passes/common/kernels.h"
-#include "passes/common/versions.h"
 #include "passes/repair/repairs.h"
 
 namespace slipway::passes {
@@ -64,7 +63,7 @@ void loosen_attributes(Module& module) {
 
 void inline_wide_invocations(Module& module) {
   // Clang 23's callers are machine code by now, so the number of captures stays unknown.
-  if (calls_to(module, parallel_entry).empty()) return;
+  if (calls_to(module, "__kmpc_target_init").empty()) return;
   for (Function& function : module)
     if (function.getName().starts_with("_ZN7slipway6device16invoke_with_many")) {
       function.removeFnAttr(Attribute::NoInline);

@@ -301,19 +301,28 @@ DeviceAddress Plan::translate(const MapItem& item, const void* host) const {
   return item.type.has(MapType::null_if_absent) ? DeviceAddress{} : as_device_address(host);
 }
 
-Error Plan::explain(Error error) const {
-  error = device_.services().explain(std::move(error));
+Error Plan::explain(Error error, const launch::Kernel* kernel) const {
+  launch::Services& services = device_.services();
+  const bool is_bad_access = error.code == Errc::kernel_fault && !services.has_fault_report();
+  error = services.explain(std::move(error));
   if (error.address) error.cause += describe_address(*error.address, device_.table(), device_.departed());
-  if (!is_late(error)) return locate(std::move(error), construct_, device_.number());
-  const Backlog::Entry& culprit = lane_->backlog().culprit(error, device_.services().announced_kernel());
-  if (culprit.kernel != nullptr) error.cause += "\n  kernel: " + culprit.kernel->symbol.name;
-  error.cause +=
-      "\n  the construct had returned with its work still queued, so the program has gone on since";
-  return locate(std::move(error), culprit.construct, device_.number());
-}
 
-bool Plan::is_late(const Error& error) const {
-  return error.code == Errc::kernel_fault && !lane_->backlog().is_empty();
+  // The fault may come from work that an earlier construct left on the queue.
+  const bool is_late = error.code == Errc::kernel_fault && !lane_->backlog().is_empty();
+  const Backlog::Entry culprit = is_late ? lane_->backlog().culprit(error, services.announced_kernel())
+                                         : Backlog::Entry{construct_, kernel};
+  if (culprit.kernel != nullptr && error.code != Errc::bad_mapping)
+    error.cause += "\n  kernel: " + culprit.kernel->symbol.name;
+  if (is_late)
+    error.cause +=
+        "\n  the construct had returned with its work still queued, so the program has gone on since";
+  if (is_bad_access && culprit.kernel != nullptr) {
+    if (!is_late && !device_.table().shares_host_memory())
+      error.cause += describe_unmapped_pointers(work_.maps);
+    if (!device_.info().checks_accesses && culprit.kernel->facts.traits.may_recurse != 0)
+      error.remedy += "; the kernel may recurse, so if its stack overflowed, raise LIBOMPTARGET_STACK_SIZE";
+  }
+  return locate(std::move(error), culprit.construct, device_.number());
 }
 
 void Plan::report_copy(Direction direction, const MapItem& item, const memory::Piece& piece) const {

@@ -49,9 +49,7 @@ class Plan {
   [[nodiscard]] DeviceAddress translate(const mapping::MapItem& item, const void* host) const;
   [[nodiscard]] const mapping::Mapping* mapping_of(const mapping::MapItem& item) const;
   // Adds the construct's title and place, and what the data environment knows of the failure.
-  [[nodiscard]] Error explain(Error error) const;
-  // Whether the error comes from work that an earlier construct left on the queue.
-  [[nodiscard]] bool is_late(const Error& error) const;
+  [[nodiscard]] Error explain(Error error, const launch::Kernel* kernel = nullptr) const;
 
   template <class Event>
   void emit(void (observe::Listener::*call)(const observe::Construct&, const Event&),

@@ -156,18 +156,7 @@ Status TargetRegion::finish() {
   return plan_.leave_and_wait();
 }
 
-Error TargetRegion::explain(Error error) {
-  if (plan_.is_late(error)) return plan_.explain(std::move(error));
-  const bool is_fault = error.code == Errc::kernel_fault;
-  const bool is_bad_access = is_fault && !plan_.device().services().has_fault_report();
-  error = plan_.explain(std::move(error));
-  if (error.code != Errc::bad_mapping) error.cause += fmt::format("\n  kernel: {}", kernel_.symbol.name);
-  if (is_bad_access && !plan_.device().table().shares_host_memory())
-    error.cause += describe_unmapped_pointers(plan_.maps());
-  if (is_bad_access && !plan_.device().info().checks_accesses && kernel_.facts.traits.may_recurse != 0)
-    error.remedy += "; the kernel may recurse, so if its stack overflowed, raise LIBOMPTARGET_STACK_SIZE";
-  return error;
-}
+Error TargetRegion::explain(Error error) { return plan_.explain(std::move(error), &kernel_); }
 
 // A reduction's scalars need no mapping and no copies, unless they are on the device already or something
 // else in the construct refers to them.

@@ -72,6 +72,8 @@ class Device final : public backend::Device {
   Result<DeviceAddress> allocate(MemoryKind kind, std::size_t bytes) override {
     DeviceAddress address{};
     void* pinned = nullptr;
+    // An atomic operation on one or two bytes touches their whole word.
+    bytes = round_up(bytes, sizeof(std::uint32_t));
     const Code code = kind == MemoryKind::device ? cuda_->allocate(&address, bytes)
                       : kind == MemoryKind::managed
                           ? cuda_->allocate_managed(&address, bytes, managed_attach_global)
