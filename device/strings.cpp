@@ -1,5 +1,5 @@
-// The parts of string.h that compilers and C++ headers call. Each is weak, so that a program's own definition
-// wins.
+// The C library's functions of strings that compilers and C++ headers call. Each is weak, so that a program's
+// own definition wins.
 #include "device/state.h"
 
 extern "C" {
@@ -32,5 +32,9 @@ extern "C" {
   return at == most ? 0 : static_cast<unsigned char>(a[at]) - static_cast<unsigned char>(b[at]);
 }
 [[gnu::weak]] int strcmp(const char* a, const char* b) { return strncmp(a, b, SIZE_MAX); }
+
+// The vendors' math libraries leave these out. C lets an implementation ignore the tag.
+[[gnu::weak]] double nan(const char* /*tag*/) { return __builtin_nan(""); }
+[[gnu::weak]] float nanf(const char* /*tag*/) { return __builtin_nanf(""); }
 
 }  // extern "C"

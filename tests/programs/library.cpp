@@ -89,6 +89,7 @@ void strings_and_output() {
     char text[8];
     memcpy(text, opaque("abc"), opaque(4));
     right = strlen(text) == 3 && strcmp(text, "abd") < 0 && memcmp(text, "abc", opaque(3)) == 0;
+    right &= std::isnan(nan(opaque(""))) && std::isnan(nanf(opaque("")));
   }
   CHECK(right);
 }
