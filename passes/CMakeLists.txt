@@ -4,7 +4,7 @@ add_compile_options(-O0 -fvisibility=hidden)
 
 set(common common/guards.cpp common/kernels.cpp common/outlined.cpp)
 set(repair repair/flang.cpp repair/flang_library.cpp repair/kernels.cpp repair/plugin.cpp repair/shared_locals.cpp
-           repair/strided.cpp repair/team_variables.cpp)
+           repair/stack_casts.cpp repair/strided.cpp repair/team_variables.cpp)
 set(speed
   speed/combined_loop.cpp
   speed/divisions.cpp

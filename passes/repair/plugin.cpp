@@ -34,6 +34,7 @@ void after_compiling(Module& module) {
   if (is_from_flang(module)) call_vendor_math(module);
   translate_indirect_calls(module);
   for_each(module, finish_loads_before_guards);
+  for_each(module, drop_stack_casts);
 }
 
 // The link's optimiser can make more kernels SPMD. This is the one hook between that and the inliner.
@@ -42,6 +43,12 @@ struct GuardRepair : PassInfoMixin<GuardRepair> {
     if (!is_gpu_module(*function.getParent())) return PreservedAnalyses::all();
     finish_loads_before_guards(function);
     return PreservedAnalyses::allInSet<CFGAnalyses>();
+  }
+};
+
+struct StackCastRepair : PassInfoMixin<StackCastRepair> {
+  static PreservedAnalyses run(Function& function, FunctionAnalysisManager&) {
+    return drop_stack_casts(function) ? PreservedAnalyses::allInSet<CFGAnalyses>() : PreservedAnalyses::all();
   }
 };
 
@@ -55,12 +62,15 @@ void before_linking(Module& module) {
 }
 
 void after_linking(Module& module) {
+  for_each(module, drop_stack_casts);
   if (is_nvptx(module)) suit_nvptx_back_end(module);
 }
 
 void register_steps(PassBuilder& builder) {
   builder.registerPipelineStartEPCallback(
       [](ModulePassManager& passes, OptimizationLevel) { passes.addPass(Step(before_compiling)); });
+  builder.registerPeepholeEPCallback(
+      [](FunctionPassManager& passes, OptimizationLevel) { passes.addPass(StackCastRepair()); });
   builder.registerOptimizerLastEPCallback(
       [](ModulePassManager& passes, auto...) { passes.addPass(Step(after_compiling)); });
   builder.registerFullLinkTimeOptimizationLastEPCallback(

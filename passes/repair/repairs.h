@@ -26,6 +26,8 @@ void prepare_kernels(llvm::Module& module);
 void drop_vectorisation_demands(llvm::Module& module);
 // Takes back promises about functions that the link-time OpenMP optimiser mishandles.
 void loosen_attributes(llvm::Module& module);
+// Returns whether it changed anything. It must follow InstCombine closely, before the casts spread.
+bool drop_stack_casts(llvm::Function& function);
 // Lets the call of a parallel region with many captures become a direct one. See device/invoke.h.
 void inline_wide_invocations(llvm::Module& module);
 // Sends calls through pointers by way of the table of `declare target indirect` functions, and at link time

@@ -132,6 +132,17 @@ void unaligned_numbers() {
   CHECK(sum > 288 && records[64].wide + 1 == sum && records[65].wide + 1 == sum);
 }
 
+void constant_table() {
+  int found[64];
+  const int step = opaque(1);
+#pragma omp target teams distribute parallel for map(from : found)
+  for (int i = 0; i < 64; ++i) {
+    const int reversed[8] = {0, 4, 2, 6, 1, 5, 3, 7};
+    found[i] = reversed[i * step % 8];
+  }
+  CHECK_EACH(i, 64, found[i] == (i & 1) * 4 + (i & 2) + (i & 4) / 4);
+}
+
 void failed_assertion() {
   puts("said first");
 #pragma omp target teams distribute parallel for
@@ -149,4 +160,4 @@ void error_directive() {
 }  // namespace
 
 TEST_MAIN(CASE(math), CASE(complex_reduction), CASE(strings_and_output), CASE(unaligned_numbers),
-          NAMED_CASE(failed_assertion), NAMED_CASE(error_directive))
+          CASE(constant_table), NAMED_CASE(failed_assertion), NAMED_CASE(error_directive))

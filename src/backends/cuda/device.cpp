@@ -73,7 +73,7 @@ class Device final : public backend::Device {
     DeviceAddress address{};
     void* pinned = nullptr;
     // An atomic operation on one or two bytes touches their whole word.
-    bytes = round_up(bytes, sizeof(std::uint32_t));
+    bytes = std::max(bytes, round_up(bytes, sizeof(std::uint32_t)));  // Rounding can wrap.
     const Code code = kind == MemoryKind::device ? cuda_->allocate(&address, bytes)
                       : kind == MemoryKind::managed
                           ? cuda_->allocate_managed(&address, bytes, managed_attach_global)

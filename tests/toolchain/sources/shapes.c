@@ -24,6 +24,12 @@ void kernel(double* restrict out, const double* restrict in, int rows, int colum
 #elif defined(SERIAL)
 #pragma omp target teams distribute is_device_ptr(out, in)
   for (int i = 0; i < rows; ++i) out[i] = in[i];
+#elif defined(TABLE)
+#pragma omp target teams distribute parallel for is_device_ptr(out)
+  for (int i = 0; i < rows; ++i) {
+    const double table[8] = {0, 4, 2, 6, 1, 5, 3, 7};
+    out[i] = table[i * columns % 8];
+  }
 #elif defined(STATED)
 #pragma omp target teams distribute parallel for dist_schedule(static, 128) is_device_ptr(out, in)
   for (int i = 0; i < rows * columns; ++i) out[i] = in[i];

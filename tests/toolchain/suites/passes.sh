@@ -32,6 +32,15 @@ test_nested_loop_keeps_its_captures_in_registers() {
   expect 1 '^$' grep -E '@[a-z]*_shared[0-9.]*\b[,) ]' <(grep -v dynamic_shared fast.ll)
 }
 
+test_constant_table_is_not_read_from_the_stack() {
+  for flags in -O1 -O3 -fno-slipway-speed; do
+    linked_kernel -DTABLE $flags >/dev/null
+    llvm-dis-22 ./*.opt.bc -o whole.ll
+    expect 0 "getelementptr.*__const.*table" cat whole.ll
+    expect 1 '^$' grep 'load double, ptr addrspace(5)' whole.ll
+  done
+}
+
 test_stated_schedule_is_left_alone() {
   expect 0 "Rpass-missed=slipway" cc -O2 --offload-arch=virtual -Rpass-missed=slipway -DSTATED -c "$sources/shapes.c"
 }
