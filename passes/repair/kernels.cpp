@@ -21,6 +21,13 @@ bool has_indirect_functions(const Module& module) {
   });
 }
 
+// Clang 23's kernels are machine code by the time of the link, which then holds only our runtime.
+bool serves_machine_code(Module& module) {
+  const Function* start = module.getFunction("__kmpc_target_init");
+  return start != nullptr && !start->isDeclaration() && !start->hasLocalLinkage() &&
+         calls_to(module, start->getName()).empty();
+}
+
 }  // namespace
 
 void prepare_kernels(Module& module) {
@@ -61,9 +68,16 @@ void loosen_attributes(Module& module) {
   }
 }
 
+void refuse_unrepaired_heap_calls(Module& module) {
+  // The runtime's own function stays visible only if another object calls it.
+  if (const Function* allocator = module.getFunction("malloc");
+      serves_machine_code(module) && allocator != nullptr && !allocator->hasLocalLinkage())
+    report_fatal_error("device code from Clang 23 cannot call malloc or new; build the program with Clang 22",
+                       /*gen_crash_diag=*/false);
+}
+
 void inline_wide_invocations(Module& module) {
-  // Clang 23's callers are machine code by now, so the number of captures stays unknown.
-  if (calls_to(module, "__kmpc_target_init").empty()) return;
+  if (serves_machine_code(module)) return;
   for (Function& function : module)
     if (function.getName().starts_with("_ZN7slipway6device16invoke_with_many")) {
       function.removeFnAttr(Attribute::NoInline);

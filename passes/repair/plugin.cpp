@@ -58,6 +58,7 @@ void before_linking(Module& module) {
   drop_needless_translations(module);
   loosen_attributes(module);
   inline_wide_invocations(module);
+  refuse_unrepaired_heap_calls(module);
   protect_shared_locals(module);
 }
 

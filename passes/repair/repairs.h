@@ -28,6 +28,8 @@ void drop_vectorisation_demands(llvm::Module& module);
 void loosen_attributes(llvm::Module& module);
 // Returns whether it changed anything. It must follow InstCombine closely, before the casts spread.
 bool drop_stack_casts(llvm::Function& function);
+// On hardware, a call of malloc from another object gives wrong results.
+void refuse_unrepaired_heap_calls(llvm::Module& module);
 // Lets the call of a parallel region with many captures become a direct one. See device/invoke.h.
 void inline_wide_invocations(llvm::Module& module);
 // Sends calls through pointers by way of the table of `declare target indirect` functions, and at link time

@@ -47,7 +47,7 @@ test_stated_schedule_is_left_alone() {
 
 plain_resources() {
   cc -O3 --offload-arch=sm_90 -save-temps -w "$@" "$sources/plain.c" 2>/dev/null
-  ptxas -v -c -arch=sm_90 ./*.sm_90.s 2>&1 | grep -A2 'Function properties.*_plain_l' | grep -oE '[0-9]+ (registers|bytes (smem|stack))' | xargs
+  ptxas -v -arch=sm_90 ./*.sm_90.s 2>&1 | grep -A2 'Function properties.*_plain_l' | grep -oE '[0-9]+ (registers|bytes (smem|stack))' | xargs
 }
 
 test_plain_kernel_pays_for_no_neighbour() {
@@ -56,6 +56,14 @@ test_plain_kernel_pays_for_no_neighbour() {
   alone=$(plain_resources -UWITH_NEIGHBOUR)
   expect 0 '^0 bytes stack [0-9]+ registers$' echo "$alone"
   expect 0 "^$alone$" plain_resources -DWITH_NEIGHBOUR
+}
+
+test_image_is_compiled_as_a_whole_program() {
+  needs_toolkit
+  cc -O2 --offload-arch=sm_90 -save-temps -w "${both[@]}"
+  expect 0 "Processor Specific" readelf -h ./*.sm_90.cubin
+  echo 'int missing(void); int main(void) { int x; _Pragma("omp target map(x)") x = missing(); return x; }' >open.c
+  expect 1 "Undefined reference to 'missing'" cc -O2 --offload-arch=sm_90 open.c
 }
 
 test_simd_loop_is_shared_among_lanes() {
