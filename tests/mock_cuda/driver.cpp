@@ -7,6 +7,8 @@
 #include <cstring>
 #include <map>
 #include <mutex>
+#include <set>
+#include <thread>
 
 #include "backends/virtual/entry.h"
 #include "support/sizes.h"
@@ -48,6 +50,8 @@ struct State {
   std::map<DeviceAddress, std::pair<MemoryKind, std::size_t>> allocations;
   std::atomic<std::size_t> used_bytes = 0;
   std::size_t stack_bytes = kib;
+  std::mutex streams_mutex;
+  std::set<Stream> streams;
 };
 
 State& state() {
@@ -158,6 +162,25 @@ void describe(unsigned count, void** answers, DeviceAddress address) {
     if (gpu().is_pinned(as_pointer(address), bytes + step)) bytes += step;
 }
 
+void create(Stream* stream) {
+  const std::scoped_lock lock(state().streams_mutex);
+  state().streams.insert(*stream = new CUstream_st{gpu().create_queue().value()});
+}
+
+void destroy(Stream stream) {
+  const std::scoped_lock lock(state().streams_mutex);
+  state().streams.erase(stream);
+  delete stream;
+}
+
+// A kernel that has signalled its end may still have threads to wind down.
+void unload(ModuleHandle handle) {
+  const std::scoped_lock lock(state().streams_mutex);
+  for (Stream stream : state().streams)
+    while (!stream->queue->is_idle()) std::this_thread::yield();
+  delete handle;
+}
+
 void record(CUevent_st& event, Stream stream) {
   event.stream = stream;
   if (event.is_timed)
@@ -196,7 +219,7 @@ MOCK(cuDevicePrimaryCtxRetain, (Context* context, int), void(*context = reinterp
 MOCK(cuCtxGetLimit, (std::size_t* bytes, Limit), void(*bytes = state().stack_bytes))
 MOCK(cuCtxSetLimit, (Limit, std::size_t bytes), code_of(gpu().reserve_stack(state().stack_bytes = bytes)))
 MOCK(cuModuleLoadData, (ModuleHandle* handle, const mock::Disguise* image), load(handle, *image))
-MOCK(cuModuleUnload, (ModuleHandle handle), delete handle)
+MOCK(cuModuleUnload, (ModuleHandle handle), unload(handle))
 MOCK(cuModuleGetFunction, (Function* function, ModuleHandle module, const char* name), find(function, *module, name))
 MOCK(cuModuleGetGlobal_v2, (DeviceAddress* address, std::size_t* bytes, ModuleHandle module, const char* name),
      find(address, bytes, *module, name))
@@ -223,8 +246,8 @@ MOCK(cuMemcpy, (void* to, const void* from, std::size_t bytes), void(std::memcpy
 MOCK(cuMemcpy3DAsync_v2, (const Copy3D* box, Stream stream),
      stream->queue->copy_box({side_of(box->to), side_of(box->from), box->width_bytes, box->height, box->depth}))
 MOCK(cuMemsetD8Async, (DeviceAddress to, unsigned char value, std::size_t bytes, Stream stream), stream->queue->fill(to, value, bytes))
-MOCK(cuStreamCreate, (Stream* stream, unsigned), void(*stream = new CUstream_st{gpu().create_queue().value()}))
-MOCK(cuStreamDestroy_v2, (Stream stream), delete stream)
+MOCK(cuStreamCreate, (Stream* stream, unsigned), create(stream))
+MOCK(cuStreamDestroy_v2, (Stream stream), destroy(stream))
 // Calls must be numbered alike in every run that makes one fail.
 MOCK(cuStreamQuery, (Stream stream), failing_call > 0 || stream->queue->is_idle() ? code_of(stream->queue->wait()) : Code::not_ready)
 MOCK(cuStreamSynchronize, (Stream stream), code_of(stream->queue->wait()))
