@@ -27,7 +27,8 @@ void MapList::add(const MapItem& item, Mapper mapper) {
 // A mapper reports each element of an array, and each member of each element. Folding those that add nothing
 // keeps the list at about one item for each pointer.
 void MapList::add_component(MapItem component) {
-  component.type = (component.type.bits() & ~MapType::implicit) | inherited_modifiers_;
+  // Flang's mappers mark their components as parameters, though the kernel has none for them.
+  component.type = (component.type.bits() & ~(MapType::implicit | MapType::parameter)) | inherited_modifiers_;
   if (!component.has_pointer() && component.is_data()) {
     const MapItem& container = items[container_];
     MapItem& member = items[last_member_];

@@ -26,6 +26,20 @@ contains
     error stop 2
   end subroutine
 
+  ! Flang maps a c_ptr through a mapper of its own making.
+  subroutine parameters_after_a_mapper()
+    use iso_c_binding
+    type(c_ptr) :: address
+    integer, target :: after(2)
+    after = 0
+    address = c_null_ptr
+    !$omp target map(from: address) map(tofrom: after)
+    after(1) = 2
+    address = c_loc(after)
+    !$omp end target
+    call check(c_associated(address) .and. after(1) == 2, 'a parameter after a mapper')
+  end subroutine
+
   subroutine triad(a, b, c)
     real(8), intent(out) :: a(:)
     real(8), intent(in) :: b(:), c(:)
@@ -246,6 +260,7 @@ program fortran
   call reductions()
   call sharing()
   call data_environment()
+  call parameters_after_a_mapper()
   call intrinsics()
   list = [7, 8, 9]
   !$omp target
