@@ -26,7 +26,7 @@ endforeach()
 
 # Clang 23 insists on a runtime to merge into each file.
 execute_process(COMMAND ${SLIPWAY_CLANG_22} --target=nvptx64-nvidia-cuda -march=sm_70 --cuda-feature=+ptx70 -nogpulib
-                        -emit-llvm -w -c -x c /dev/null
+                        --cuda-path=/nonexistent -emit-llvm -w -c -x c /dev/null
                         -o ${SLIPWAY_LIB_DIR}/clang-23/empty.bc COMMAND_ERROR_IS_FATAL ANY)
 
 # Debian allows one libomp's headers at a time, so the other Clangs fall back on these.
