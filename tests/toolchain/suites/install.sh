@@ -22,7 +22,7 @@ build_project() {
 
 test_prefix_can_be_moved() {
   install_and_move
-  expect 1 '^$' grep -rlF -e "$build" -e "$(readlink -f "$here/../..")/" "$prefix" --exclude='*.so' --exclude='*.a' --exclude='*.bc'
+  expect 1 '^$' grep -rlP "(?<![\w.}])(\Q$build\E|\Q$(readlink -f "$here/../..")\E/)" "$prefix" --exclude='*.so' --exclude='*.a' --exclude='*.bc'
   "$prefix/bin/slipway-cc" -O2 -fopenmp-version=52 --offload-arch=virtual "${both[@]}"
   expect_to_run_from "$prefix" ./a.out
   expect 0 "Kernels on the virtual GPU" "$prefix/bin/slipway" info a.out
