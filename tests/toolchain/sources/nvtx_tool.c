@@ -16,7 +16,7 @@ int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table) {
                             NVTX_CBID_CUDART_SIZE,
                             NVTX_CBID_CORE2_SIZE,
                             NVTX_CBID_SYNC_SIZE};
-  NvtxFunctionTable table = NULL;
+  NvtxFunctionTable table = nullptr;
   for (unsigned module = NVTX_CB_MODULE_SYNC, size = 0; module >= NVTX_CB_MODULE_CORE; --module)
     if (!callbacks->GetModuleFunctionTable(module, &table, &size) || size != sizes[module]) return 0;
   *table[NVTX_CBID_CORE_RangePushA] = (NvtxFunctionPointer)push;
