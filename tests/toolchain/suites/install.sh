@@ -22,7 +22,8 @@ build_project() {
 
 test_prefix_can_be_moved() {
   install_and_move
-  expect 1 '^$' grep -rlP "(?<![\w.}])(\Q$build\E|\Q$(readlink -f "$here/../..")\E/)" "$prefix" --exclude='*.so' --exclude='*.a' --exclude='*.bc'
+  # A checkout at /slipway must not match our own lib/slipway.
+  expect 1 '^$' grep -rlP "\Q$build\E|(?<!lib)\Q$(readlink -f "$here/../..")\E/" "$prefix" --exclude='*.so' --exclude='*.a' --exclude='*.bc'
   "$prefix/bin/slipway-cc" -O2 -fopenmp-version=52 --offload-arch=virtual "${both[@]}"
   expect_to_run_from "$prefix" ./a.out
   expect 0 "Kernels on the virtual GPU" "$prefix/bin/slipway" info a.out
