@@ -53,12 +53,17 @@ extern "C" {
   set_context(inner);
   if (inner.is_whole_block) return 1;
   target::aligned_barrier();
-  if (target::thread_index() == 0) reset_software_barrier();
+  if (target::thread_index() == 0) prepare_small_team();
   target::aligned_barrier();
-  return target::thread_index() < inner.outer_team_size;
+  if (target::thread_index() < inner.outer_team_size) return 1;
+  sit_out_region(inner.outer_team_size);
+  return 0;
 }
 
-[[gnu::always_inline]] void __slipway_leave_combined_loop() { set_context({.mode = ExecutionMode::spmd}); }
+[[gnu::always_inline]] void __slipway_leave_combined_loop() {
+  if (const Context team = context(); target::thread_index() < team.outer_size()) release_spare_lanes(team);
+  set_context({.mode = ExecutionMode::spmd});
+}
 
 [[gnu::always_inline]] void __slipway_loop_steps_32(uint32_t iterations, int32_t in_tiles,
                                                     Steps<uint32_t>* steps) {

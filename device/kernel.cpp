@@ -11,11 +11,12 @@ using namespace slipway::device;
 
 namespace slipway::device {
 
-SLIPWAY_SHARED(uint32_t, software_barrier_state);
+SLIPWAY_SHARED(uint32_t, small_team_state);
 
+// The state has arrivals in its low half, and completed barriers in its high half.
 void software_barrier(uint32_t threads) {
   constexpr uint32_t one_round = 1 << 16;
-  uint32_t& state = target::generic(software_barrier_state);
+  uint32_t& state = target::generic(small_team_state);
   target::fence<Scope::team>();
   const uint32_t before = target::fetch_add<Scope::team>(state, 1);
   if (before % one_round == threads - 1) target::fetch_add<Scope::team>(state, one_round - threads);
@@ -64,7 +65,7 @@ SLIPWAY_INLINE void run_on_workers(Context inner, void* wrapper, void** argument
   work.stack = read<uint64_t>(Slot::shared_stack);
   work.schedule = settings.schedule;
   work.allocator = settings.allocator;
-  reset_software_barrier();
+  prepare_small_team();
   target::block_barrier();
   target::block_barrier();
   if (!is_inline) __slipway_free_shared(static_cast<void*>(shared), count * sizeof(void*));
@@ -85,7 +86,10 @@ extern "C" {
   inner.level = inner.is_worker = 1;
   inner.is_whole_block = inner.runs_loop_alone = 0;
   inner.mode = ExecutionMode::generic;
-  if (target::thread_index() >= inner.outer_team_size) return false;
+  if (target::thread_index() >= inner.outer_team_size) {
+    sit_out_region(inner.outer_team_size);
+    return false;
+  }
   set_context(inner);
   RareSettings{work.schedule, work.allocator}.restore(inner);
   write(Slot::shared_stack, __builtin_bit_cast(SharedStack, work.stack)
@@ -93,7 +97,7 @@ extern "C" {
   return true;
 }
 
-[[gnu::used]] void __kmpc_kernel_end_parallel() {}
+[[gnu::used]] void __kmpc_kernel_end_parallel() { release_spare_lanes(context()); }
 void __kmpc_get_shared_variables(void*** arguments) { *arguments = target::generic(shared_work).arguments; }
 
 [[gnu::used]] void __kmpc_barrier_simple_generic(Ident*, int32_t) { target::block_barrier(); }
@@ -128,7 +132,10 @@ int32_t __kmpc_target_init(const protocol::KernelEnvironment& environment, void*
     void* wrapper = nullptr;
     const bool is_member = __kmpc_kernel_parallel(&wrapper);
     if (wrapper == nullptr) return has_no_role;
-    if (is_member) reinterpret_cast<Wrapper>(wrapper)(0, thread);
+    if (is_member) {
+      reinterpret_cast<Wrapper>(wrapper)(0, thread);
+      __kmpc_kernel_end_parallel();
+    }
     target::block_barrier();
   }
 }
@@ -168,11 +175,15 @@ void __kmpc_target_deinit() {
   }
 
   if (forks_in_step) {
-    if (!inner.is_whole_block && target::thread_index() == 0) reset_software_barrier();
+    if (!inner.is_whole_block && target::thread_index() == 0) prepare_small_team();
     target::aligned_barrier();
   }
-  if (!forks_in_step || inner.is_whole_block || target::thread_index() < size)
+  if (!forks_in_step || inner.is_whole_block || target::thread_index() < size) {
     run_in(inner, outer, [&] [[gnu::always_inline]] { invoke(body, arguments, count); });
+    if (forks_in_step) release_spare_lanes(inner);
+  } else {
+    sit_out_region(size);
+  }
   if (forks_in_step) target::aligned_barrier();
 }
 

@@ -163,8 +163,9 @@ void forget_task_entries() { device_entries.clear(); }
 
 std::int32_t submit_task(const Ident* ident, std::int32_t thread, Task* task,
                          std::span<Dependence> dependences, std::span<Dependence> no_alias) {
-  if (const bool is_target = task->entry == run_alone && no_alias.empty();
-      is_target || !open_links.is_empty()) {
+  // A cancelled heir would never wait.
+  const bool is_target = task->entry == run_alone && no_alias.empty() && omp_get_cancellation() == 0;
+  if (is_target || !open_links.is_empty()) {
     // This address lies in the running task, and so tells siblings from other tasks.
     const void* parent = __kmpc_omp_get_target_async_handle_ptr(thread);
     Link* link = nullptr;
@@ -189,9 +190,7 @@ Task* __wrap___kmpc_omp_target_task_alloc(const Ident* ident, std::int32_t threa
                                           std::size_t task_bytes, std::size_t shareds_bytes, TaskEntry entry,
                                           std::int64_t device) {
   Task* task = allocate_target_task(ident, thread, flags, task_bytes, shareds_bytes, entry, device);
-  // A cancelled heir would never wait.
-  if (omp_get_cancellation() == 0)
-    task->priority = reinterpret_cast<void*>(std::exchange(task->entry, run_alone));
+  task->priority = reinterpret_cast<void*>(std::exchange(task->entry, run_alone));
   return task;
 }
 

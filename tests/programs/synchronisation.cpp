@@ -45,6 +45,19 @@ void barriers() {
   }
 }
 
+// The second region's spare lanes are the first one's members, and the block itself ends within a warp.
+void barriers_in_uneven_teams() {
+  for (const int threads : {33, 70, 98}) {
+    int ring[100], mistakes = 0;
+#pragma omp target teams num_teams(1) thread_limit(100) map(ring, mistakes)
+    for (int fewer = 0; fewer < 3; ++fewer) {
+#pragma omp parallel num_threads(threads - fewer)
+      pass_round(ring, mistakes);
+    }
+    CHECK(mistakes == 0);
+  }
+}
+
 struct Pair {
   int first;
   double second;
@@ -177,5 +190,5 @@ void atomics() {
 
 }  // namespace
 
-TEST_MAIN(CASE(barriers), CASE(one_thread_constructs), CASE(critical_sections), CASE(locks),
+TEST_MAIN(CASE(barriers), CASE(barriers_in_uneven_teams), CASE(one_thread_constructs), CASE(critical_sections), CASE(locks),
           NAMED_CASE(contended_locks), NAMED_CASE(spin_on_a_flag), CASE(atomics))
