@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Slipway VERSION 0.2.0 DESCRIPTION "An OpenMP GPU offload runtime for stock Clang" LANGUAGES C CXX)
+project(Slipway VERSION 0.3.0 DESCRIPTION "An OpenMP GPU offload runtime for stock Clang" LANGUAGES C CXX)
 
 option(SLIPWAY_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(SLIPWAY_HOST_ONLY "Build only the host library and its unit tests" OFF)

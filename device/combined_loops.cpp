@@ -17,12 +17,15 @@ struct Steps {
 };
 
 // Iteration k goes to thread k modulo the team size, as in Clang's own schedule. In tiles, a team's
-// iterations follow each other; otherwise the whole grid strides.
+// iterations follow each other; otherwise the whole grid strides. A group of lanes may count as one thread.
 template <class T>
-SLIPWAY_INLINE Steps<T> steps_of(T iterations, bool in_tiles) {
+SLIPWAY_INLINE Steps<T> steps_of(T iterations, bool in_tiles, bool in_groups) {
+  const uint32_t shift = in_groups ? group_shift() : 0;
   const Context team = context();
-  const uint64_t grid_threads = uint64_t{target::grid_size()} * team.team_size();
-  const uint64_t grid_thread = uint64_t{target::block_index()} * team.team_size() + team.thread_number();
+  const uint32_t threads = team.team_size() >> shift;
+  const uint32_t thread = team.thread_number() >> shift;
+  const uint64_t grid_threads = uint64_t{target::grid_size()} * threads;
+  const uint64_t grid_thread = uint64_t{target::block_index()} * threads + thread;
   if (iterations <= grid_threads)
     return {static_cast<T>(grid_thread), 1, grid_thread < iterations, grid_thread + 1 == iterations};
 
@@ -32,8 +35,8 @@ SLIPWAY_INLINE Steps<T> steps_of(T iterations, bool in_tiles) {
     return {static_cast<T>(grid_thread), static_cast<T>(grid_threads), rounds - (grid_thread > last_thread),
             grid_thread == last_thread};
   }
-  const uint64_t first = uint64_t{target::block_index()} * rounds * team.team_size() + team.thread_number();
-  const T step = team.team_size();
+  const uint64_t first = uint64_t{target::block_index()} * rounds * threads + thread;
+  const T step = threads;
   if (first + uint64_t{rounds - 1} * step < iterations - 1) return {static_cast<T>(first), step, rounds, 0};
   if (first >= iterations) return {0, step, 0, 0};
   const T beyond_first = iterations - 1 - first;
@@ -61,17 +64,17 @@ extern "C" {
 }
 
 [[gnu::always_inline]] void __slipway_leave_combined_loop() {
-  if (const Context team = context(); target::thread_index() < team.outer_size()) release_spare_lanes(team);
+  if (const Context team = context(); target::thread_index() < team.outer_size()) end_small_team(team);
   set_context({.mode = ExecutionMode::spmd});
 }
 
-[[gnu::always_inline]] void __slipway_loop_steps_32(uint32_t iterations, int32_t in_tiles,
+[[gnu::always_inline]] void __slipway_loop_steps_32(uint32_t iterations, int32_t in_tiles, int32_t in_groups,
                                                     Steps<uint32_t>* steps) {
-  *steps = steps_of(iterations, in_tiles != 0);
+  *steps = steps_of(iterations, in_tiles != 0, in_groups != 0);
 }
-[[gnu::always_inline]] void __slipway_loop_steps_64(uint64_t iterations, int32_t in_tiles,
+[[gnu::always_inline]] void __slipway_loop_steps_64(uint64_t iterations, int32_t in_tiles, int32_t in_groups,
                                                     Steps<uint64_t>* steps) {
-  *steps = steps_of(iterations, in_tiles != 0);
+  *steps = steps_of(iterations, in_tiles != 0, in_groups != 0);
 }
 
 }  // extern "C"

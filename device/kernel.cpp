@@ -97,7 +97,7 @@ extern "C" {
   return true;
 }
 
-[[gnu::used]] void __kmpc_kernel_end_parallel() { release_spare_lanes(context()); }
+[[gnu::used]] void __kmpc_kernel_end_parallel() { end_small_team(context()); }
 void __kmpc_get_shared_variables(void*** arguments) { *arguments = target::generic(shared_work).arguments; }
 
 [[gnu::used]] void __kmpc_barrier_simple_generic(Ident*, int32_t) { target::block_barrier(); }
@@ -180,7 +180,7 @@ void __kmpc_target_deinit() {
   }
   if (!forks_in_step || inner.is_whole_block || target::thread_index() < size) {
     run_in(inner, outer, [&] [[gnu::always_inline]] { invoke(body, arguments, count); });
-    if (forks_in_step) release_spare_lanes(inner);
+    if (forks_in_step) end_small_team(inner);
   } else {
     sit_out_region(size);
   }

@@ -12,7 +12,7 @@ SLIPWAY_INLINE T shuffle_down_as(uint64_t lanes, T value, uint32_t distance, int
 }
 
 SLIPWAY_INLINE target::LaneMask own_group() {
-  return first_lanes(protocol::lanes_in_group) << (target::lane() & -protocol::lanes_in_group);
+  return first_lanes(1 << group_shift()) << (target::lane() >> group_shift() << group_shift());
 }
 
 }  // namespace
@@ -22,13 +22,14 @@ extern "C" {
 uint64_t __kmpc_warp_active_thread_mask() { return target::active_lanes(); }
 void __kmpc_syncwarp(uint64_t lanes) { target::sync_lanes(lanes); }
 
-// For the groups of lanes that the pass plugin makes teams of.
+// For the groups of lanes that the pass plugin makes teams or threads of.
+[[gnu::always_inline]] uint32_t __slipway_group_shift() { return group_shift(); }
 [[gnu::always_inline]] uint32_t __slipway_group_lane() {
-  return target::thread_index() % protocol::lanes_in_group;
+  return target::thread_index() & ((1 << group_shift()) - 1);
 }
 [[gnu::always_inline]] void __slipway_group_sync() { target::sync_lanes(own_group()); }
 [[gnu::always_inline]] uint64_t __slipway_group_exchange(uint64_t value, uint32_t distance) {
-  return target::shuffle(own_group(), value, __slipway_group_lane() ^ distance, protocol::lanes_in_group);
+  return target::shuffle(own_group(), value, target::lane() ^ distance, lane_count);
 }
 
 int ompx_thread_id(int axis) { return target::thread_index(axis); }

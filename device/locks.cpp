@@ -15,10 +15,12 @@ SLIPWAY_INLINE uint64_t self() {
   return (uint64_t{target::block_index()} + 1) * 1024 + target::thread_index();
 }
 
+// Every access is an update: racecheck takes an atomic load or store of shared memory for a race.
+SLIPWAY_INLINE Lock state_of(Lock& lock) { return target::compare_and_swap<Scope::device>(lock, 0, 0); }
+
 // Returns the lock as it was, so zero on success.
 SLIPWAY_INLINE Lock try_to_take(Lock& lock) {
-  Lock state = target::load<Scope::device>(lock);
-  if (state == 0) state = target::compare_and_swap<Scope::device>(lock, 0, self() << owner_shift | 1);
+  const Lock state = target::compare_and_swap<Scope::device>(lock, 0, self() << owner_shift | 1);
   if (state == 0) target::fence<Scope::device>();
   return state;
 }
@@ -33,12 +35,12 @@ void take(Lock& lock) {
 
 SLIPWAY_INLINE void release(Lock& lock) {
   target::fence<Scope::device>();
-  target::store<Scope::device>(lock, 0);
+  target::fetch_and<Scope::device>(lock, 0);
 }
 
 // Returns the new depth, or zero if the calling thread is not the owner.
 SLIPWAY_INLINE uint32_t deepen(Lock& lock) {
-  if (target::load<Scope::device>(lock) >> owner_shift != self()) return 0;
+  if (state_of(lock) >> owner_shift != self()) return 0;
   return (target::fetch_add<Scope::device>(lock, 1) + 1) & depth_mask;
 }
 
@@ -80,7 +82,7 @@ int omp_test_nest_lock(Lock* lock) {
   return depth > 0 ? depth : omp_test_lock(lock);
 }
 void omp_unset_nest_lock(Lock* lock) {
-  if ((target::load<Scope::device>(*lock) & depth_mask) == 1)
+  if ((state_of(*lock) & depth_mask) == 1)
     release(*lock);
   else
     target::fetch_add<Scope::device>(*lock, -1);

@@ -43,6 +43,7 @@ constexpr Share<T> only_share(Range<T> loop, Range<T> part) {
 template <class T>
 constexpr Share<T> split_in_blocks(Range<T> loop, uint32_t member, uint32_t members) {
   using Unsigned = Range<T>::Unsigned;
+  if (loop.size() <= members) return only_share(loop, loop.part(member, 1));  // It saves the division.
   const Unsigned small = loop.size() / members;
   const Unsigned large_blocks = loop.size() % members;
   const bool is_large = member < large_blocks;

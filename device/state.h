@@ -146,6 +146,8 @@ SLIPWAY_INLINE void signal_host(protocol::LaunchWord launch, uint32_t flag) {
   target::store<Scope::system>(mailbox_of(launch).flags[flag], 1);
 }
 
+SLIPWAY_INLINE uint32_t group_shift() { return read<protocol::LaunchWord>(Slot::launch).group_shift(); }
+
 SLIPWAY_INLINE target::LaneMask first_lanes(uint32_t count) { return ~target::LaneMask{0} >> (64 - count); }
 
 // Ends the kernel, and has the host print the first thread's report.

@@ -48,10 +48,10 @@ SLIPWAY_INLINE void split_among_teams(int32_t schedule, int32_t* has_last, T* lo
                                       Step chunk) {
   const bool are_threads =
       (schedule & (protocol::each_thread_is_a_team | protocol::each_group_is_a_team)) != 0;
-  const uint32_t lanes = (schedule & protocol::each_group_is_a_team) != 0 ? protocol::lanes_in_group : 1;
-  const uint32_t teams_in_block = are_threads ? target::block_size() / lanes : 1;
+  const uint32_t shift = (schedule & protocol::each_group_is_a_team) != 0 ? group_shift() : 0;
+  const uint32_t teams_in_block = are_threads ? target::block_size() >> shift : 1;
   const uint32_t team =
-      target::block_index() * teams_in_block + (are_threads ? target::thread_index() / lanes : 0);
+      target::block_index() * teams_in_block + (are_threads ? target::thread_index() >> shift : 0);
   split(without_modifiers(schedule) != Schedule::distribute_chunked, chunk, team,
         target::grid_size() * teams_in_block, LoopForm::chunks, has_last, lower, upper, stride);
   if (context().mode == ExecutionMode::spmd && !are_threads) watch_for_last_thread(has_last);

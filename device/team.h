@@ -49,9 +49,10 @@ SLIPWAY_INLINE void team_barrier(Context team) {
   if (has_spare_lanes(size)) meet_warps(size);
 }
 
-// For each member, at the end of an outermost region.
-SLIPWAY_INLINE void release_spare_lanes(Context team) {
-  if (team.is_whole_block || !has_spare_lanes(team.outer_size())) return;
+// For each member, at the end of an outermost region. Teams of whole warps meet too, or racecheck
+// would miss the order that the block's barrier gives, where a main thread already waits at that.
+SLIPWAY_INLINE void end_small_team(Context team) {
+  if (team.is_whole_block || !target::has_partial_barrier || team.outer_size() <= lane_count) return;
   if (target::thread_index() == 0) target::generic(small_team_state) = 1;
   team_barrier(team);
 }

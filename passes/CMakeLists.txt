@@ -6,10 +6,14 @@ set(common common/guards.cpp common/kernels.cpp common/outlined.cpp)
 set(repair repair/flang.cpp repair/flang_library.cpp repair/kernels.cpp repair/plugin.cpp repair/shared_locals.cpp
            repair/stack_casts.cpp repair/strided.cpp repair/team_variables.cpp)
 set(speed
+  speed/atomics.cpp
+  speed/captures.cpp
   speed/combined_loop.cpp
+  speed/disjoint.cpp
   speed/divisions.cpp
   speed/finishing.cpp
-  speed/guarded_variables.cpp
+  speed/inner_loops.cpp
+  speed/latency.cpp
   speed/plugin.cpp
   speed/preparation.cpp
   speed/reach.cpp
@@ -19,7 +23,9 @@ set(speed
   speed/simd_lanes.cpp
   speed/small_arrays.cpp
   speed/static_loop.cpp
-  speed/thread_teams.cpp)
+  speed/strides.cpp
+  speed/thread_teams.cpp
+  speed/unrolling.cpp)
 
 foreach(version ${SLIPWAY_LLVM_VERSIONS})
   set(shared slipway_pass_common_${version})

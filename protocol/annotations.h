@@ -10,5 +10,7 @@
 #define SLIPWAY_NOTE_ALIGNED "// slipway.aligned"
 // (format, va_list). Printing from AMD code needs a host back end, and the virtual GPU is the only one.
 #define SLIPWAY_NOTE_PRINT "// slipway.print"
+// Starts code that never runs, and only makes ptxas allot registers.
+#define SLIPWAY_NOTE_BALLAST "// slipway.ballast"
 // Stands for work that the optimiser must not look into.
 #define SLIPWAY_NOTE_OPAQUE "// slipway.opaque"

@@ -68,6 +68,22 @@ enum class Completion : uint32_t {
   by_winner,     // The thread that ends the reduction across teams.
 };
 
+// What stands for a team or a thread. The lanes of a group all run its sequential code, and share its simd
+// loops.
+enum class Layout : uint32_t {
+  as_written,
+  thread_is_team,  // This and the next are for regions with no parallel region inside.
+  group_is_team,
+  group_is_thread,
+};
+
+// What the parallel regions inside a teams region do.
+enum class InnerWork : uint32_t {
+  minds_team_size,  // They ask for a number of threads, or may tell how many they have.
+  plain,
+  reducing,
+};
+
 // The pass plugin's findings, stored as `<kernel>_slipway_traits`. The defaults hold for any kernel.
 struct KernelTraits {
   static constexpr uint32_t unknown_bytes = UINT32_MAX;
@@ -76,24 +92,33 @@ struct KernelTraits {
   uint32_t shared_local_bytes = unknown_bytes;  // The most that one thread holds from __kmpc_alloc_shared.
   uint32_t may_allocate = 1;                    // Calls malloc, other than for shared locals.
   uint32_t may_recurse = 1;
-  uint32_t iterations_per_thread = 1;  // More if a thread has work to do before its first.
+  uint32_t iterations_per_thread = 1;  // More if one is too little to pay for starting a thread.
   uint32_t has_parallel_region = 1;
-  uint32_t lanes_per_team =
-      0;  // Set if the region has no parallel region, so that a block can hold many teams.
+  Layout layout = Layout::as_written;
   Completion completion = Completion::unsignalled;
   // Bit n: parameter n points to a scalar that the kernel only folds a reduction's result into. The host may
   // pass all such scalars by value instead, and then finds the results in the mailbox.
   uint64_t inline_results = 0;
   uint32_t follows_pointers = 1;  // It may reach memory that its parameters do not point into.
   uint32_t is_light = 0;          // An iteration is a short stretch of code, with no loop or call.
+  InnerWork inner_work = InnerWork::minds_team_size;
+  // The length of their loop, or of a group's simd loop, is roughly this constant times these parameters.
+  // Zero stands for unknown.
+  uint32_t inner_constant = 0;
+  uint64_t inner_parameters = 0;
+  // The kernel has a second body, for when none of these arrays overlaps one of them that is written.
+  uint64_t disjoint_parameters = 0;
+  uint64_t written_parameters = 0;
 };
+constexpr bool has_groups(const KernelTraits& traits) {
+  return traits.layout == Layout::group_is_team || traits.layout == Layout::group_is_thread;
+}
 inline constexpr char kernel_traits_suffix[] = "_slipway_traits";
 
 // Added to the schedule of a distribute loop in a kernel whose blocks hold many teams.
 inline constexpr int32_t each_thread_is_a_team = 1 << 16;
 inline constexpr int32_t each_group_is_a_team = 1 << 17;
-// Eight floats fill a sector of the cache, and a short simd loop leaves few lanes idle.
-inline constexpr uint32_t lanes_in_group = 8;
+inline constexpr uint32_t most_lanes_in_group = 32;
 
 // Clang's loops all step by one. This step says that the loop counts its rounds, so its index may overflow.
 inline constexpr int32_t step_of_counted_loop = 0;
@@ -105,7 +130,8 @@ inline constexpr int32_t step_of_counted_loop = 0;
 // are zero between launches.
 class LaunchWord {
  public:
-  static constexpr uint32_t stack_unit = 64;
+  static constexpr uint32_t stack_unit = 128;
+  static constexpr uint64_t disjoint_arrays = 1 << 11;
 
   constexpr explicit LaunchWord(uint64_t bits) : bits_(bits) {}
   // The scratch address is a multiple of 256, and like every GPU address is below 2^49.
@@ -114,19 +140,26 @@ class LaunchWord {
   [[nodiscard]] constexpr LaunchWord with_mailbox(uint32_t number, bool has_inline_results) const {
     return LaunchWord(bits_ | number << 17 | uint32_t{has_inline_results} << 16);
   }
+  [[nodiscard]] constexpr LaunchWord with_disjoint_arrays() const {
+    return LaunchWord(bits_ | disjoint_arrays);
+  }
+  // A kernel with groups has no reduction across teams, so their size takes the place of the scratch address.
+  [[nodiscard]] static constexpr uint64_t scratch_for_groups(uint32_t shift) { return uint64_t{shift} << 8; }
   // For a kernel that nobody waits for. It notes its start in the fault report, so that a fault can be
   // traced.
   [[nodiscard]] constexpr LaunchWord announced() const { return with_mailbox(0, true); }
 
   [[nodiscard]] constexpr uint64_t bits() const { return bits_; }
   [[nodiscard]] constexpr uint64_t reduction_scratch() const { return bits_ >> 23 << 8; }
+  // A group has 2^shift lanes.
+  [[nodiscard]] constexpr uint32_t group_shift() const { return bits_ >> 23 & 0x7; }
   [[nodiscard]] constexpr uint32_t mailbox() const { return bits_ >> 17 & 0x3f; }
   [[nodiscard]] constexpr bool is_announced() const { return (bits_ >> 16 & 0x7f) == 1; }
   [[nodiscard]] constexpr bool has_inline_results() const {
     return (bits_ >> 16 & 1) != 0 && !is_announced();
   }
   [[nodiscard]] constexpr uint32_t slots() const { return bits_ >> 12 & 0xf; }
-  [[nodiscard]] constexpr uint32_t shared_stack_bytes() const { return (bits_ & 0xfff) * stack_unit; }
+  [[nodiscard]] constexpr uint32_t shared_stack_bytes() const { return (bits_ & 0x7ff) * stack_unit; }
 
  private:
   uint64_t bits_;

@@ -23,6 +23,7 @@ add_library(slipway_core STATIC
   constructs/data.cpp
   constructs/device.cpp
   constructs/explain.cpp
+  constructs/parameters.cpp
   constructs/plan.cpp
   constructs/routines.cpp
   constructs/target.cpp

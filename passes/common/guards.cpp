@@ -47,8 +47,6 @@ bool ends_with_pending_load(const BasicBlock& start) {
   return false;
 }
 
-}  // namespace
-
 bool is_guarded(const BasicBlock& block) {
   using namespace PatternMatch;
   const BasicBlock* guard = block.getSinglePredecessor();
@@ -61,7 +59,10 @@ bool is_guarded(const BasicBlock& block) {
          first == &block && callee_name(*thread).starts_with("__kmpc_get_hardware_thread_id_in_block");
 }
 
-void finish_loads_before_guards(Function& function) {
+}  // namespace
+
+bool finish_loads_before_guards(Function& function) {
+  bool has_changed = false;
   for (BasicBlock& block : make_filter_range(function, is_guarded)) {
     Instruction* guard = block.getSinglePredecessor()->getTerminator();
     BasicBlock* join = guard->getSuccessor(1);
@@ -72,7 +73,9 @@ void finish_loads_before_guards(Function& function) {
     for (Use& argument : opening->args()) argument = Constant::getNullValue(argument->getType());
     opening->dropUBImplyingAttrsAndMetadata();
     opening->insertBefore(guard->getIterator());
+    has_changed = true;
   }
+  return has_changed;
 }
 
 }  // namespace slipway::passes

@@ -8,11 +8,9 @@
 
 namespace slipway::passes {
 
-bool is_guarded(const llvm::BasicBlock& block);
-
 // The optimiser puts no barrier before a guard, so a slow thread could load what thread 0 has since
 // overwritten, and then take another path. This adds one wherever a load comes first.
 // It must run before the barriers are inlined, and may run any number of times.
-void finish_loads_before_guards(llvm::Function& function);
+bool finish_loads_before_guards(llvm::Function& function);
 
 }  // namespace slipway::passes

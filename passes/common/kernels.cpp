@@ -22,8 +22,7 @@ constexpr StringLiteral limit_attribute = "slipway-max-threads";
 // The runtime's own indirect calls go to functions that its callers name, or that only the host starts.
 bool has_open_indirect_call(Function& function) {
   const StringRef name = function.getName();
-  if (name.starts_with("__kmpc_") || name.starts_with("__slipway_") || name.starts_with("_ZN7slipway"))
-    return false;
+  if (is_runtime_function(name) || name.starts_with("_ZN7slipway")) return false;
   return any_of(instructions(function), [](const Instruction& instruction) {
     const auto* call = dyn_cast<CallBase>(&instruction);
     return call != nullptr && call->isIndirectCall();
@@ -76,6 +75,10 @@ namespace slipway::passes {
 bool is_nvptx(const Module& module) { return Triple(module.getTargetTriple()).isNVPTX(); }
 
 bool is_kernel(const Function& function) { return function.hasFnAttribute("kernel"); }
+
+bool is_runtime_function(StringRef name) {
+  return name.starts_with("__kmpc_") || name.starts_with("__slipway_");
+}
 
 bool is_from_flang(const Module& module) { return module.getSourceFileName() == "FIRModule"; }
 
@@ -131,19 +134,25 @@ CallInst* call_runtime(IRBuilderBase& builder, StringRef name, Type* result, Arr
                             arguments);
 }
 
-SmallVector<Value*> captures_of(CallInst& parallel) {
+SmallVector<StoreInst*> capturing_stores(CallInst& parallel) {
   const DataLayout& layout = parallel.getDataLayout();
   const Value* array = getUnderlyingObject(parallel.getArgOperand(captures_argument));
-  SmallVector<Value*> captures(constant_argument(parallel, count_argument).value_or(0));
+  SmallVector<StoreInst*> captures(constant_argument(parallel, count_argument).value_or(0));
   for (Instruction& instruction : make_range(parallel.getParent()->begin(), parallel.getIterator())) {
     auto* store = dyn_cast<StoreInst>(&instruction);
     if (store == nullptr || getUnderlyingObject(store->getPointerOperand()) != array) continue;
     APInt offset(layout.getIndexTypeSizeInBits(store->getPointerOperandType()), 0);
     store->getPointerOperand()->stripAndAccumulateConstantOffsets(layout, offset, true);
     if (const std::uint64_t index = offset.getZExtValue() / 8; index < captures.size())
-      captures[index] = store->getValueOperand();
+      captures[index] = store;
   }
   return captures;
+}
+
+SmallVector<Value*> captures_of(CallInst& parallel) {
+  return map_to_vector(capturing_stores(parallel), [](StoreInst* store) {
+    return store != nullptr ? store->getValueOperand() : nullptr;
+  });
 }
 
 std::optional<Environment> Environment::of(Function& kernel) {
@@ -191,6 +200,13 @@ void Environment::set_max_threads(unsigned threads, unsigned spare) {
     kernel_->addFnAttr("amdgpu-flat-work-group-size", "1," + std::to_string(bound));
 }
 
+void Environment::drop_max_threads() {
+  set_field(max_threads_field, -1);
+  kernel_->removeFnAttr(limit_attribute);
+  kernel_->removeFnAttr("amdgpu-flat-work-group-size");
+  if (is_nvptx(*kernel_->getParent())) set_nvptx_launch_bound(*kernel_, 0);
+}
+
 SetVector<Function*> reachable_from(Function& root, Follow follow,
                                     function_ref<bool(const Function&)> stops_at) {
   SetVector<Function*> reached;
@@ -199,6 +215,14 @@ SetVector<Function*> reachable_from(Function& root, Follow follow,
     if (Function& function = *reached[next]; !stops_at || !stops_at(function))
       insert_all(reached, successors_of(function, follow));
   return reached;
+}
+
+bool is_used_in(const Constant& value, const SetVector<Function*>& functions) {
+  return any_of(value.users(), [&](const User* user) {
+    if (const auto* instruction = dyn_cast<Instruction>(user))
+      return functions.contains(const_cast<Function*>(instruction->getFunction()));
+    return !isa<GlobalValue>(user) && is_used_in(*cast<Constant>(user), functions);
+  });
 }
 
 SetVector<Function*> recursive_functions(Module& module) {

@@ -17,6 +17,7 @@ inline constexpr unsigned shared_address_space = 3;
 
 bool is_nvptx(const llvm::Module& module);
 bool is_kernel(const llvm::Function& function);
+bool is_runtime_function(llvm::StringRef name);
 bool is_from_flang(const llvm::Module& module);
 bool is_gpu_module(const llvm::Module& module);
 llvm::SmallVector<llvm::Function*> kernels_of(llvm::Module& module);
@@ -44,6 +45,7 @@ enum ParallelArgument : std::uint8_t {
 inline constexpr unsigned parameters_before_captures = 2;
 // What the region's body is passed, in order. Null where it cannot be told.
 llvm::SmallVector<llvm::Value*> captures_of(llvm::CallInst& parallel);
+llvm::SmallVector<llvm::StoreInst*> capturing_stores(llvm::CallInst& parallel);
 
 // A kernel's `_kernel_environment`, and the launch bounds that must agree with it.
 class Environment {
@@ -59,6 +61,7 @@ class Environment {
   void make_generic();
   // `spare` threads may be launched beyond those that the program sees.
   void set_max_threads(unsigned threads, unsigned spare = 0);
+  void drop_max_threads();
 
  private:
   static constexpr unsigned state_machine_field = 0;
@@ -82,6 +85,7 @@ enum class Follow : std::uint8_t {
 };
 llvm::SetVector<llvm::Function*> reachable_from(
     llvm::Function& root, Follow follow, llvm::function_ref<bool(const llvm::Function&)> stops_at = nullptr);
+bool is_used_in(const llvm::Constant& value, const llvm::SetVector<llvm::Function*>& functions);
 // The functions that can call themselves, by way of parallel regions and pointers too.
 llvm::SetVector<llvm::Function*> recursive_functions(llvm::Module& module);
 

@@ -3,6 +3,7 @@
 #include <llvm/Analysis/InstructionSimplify.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
@@ -25,7 +26,42 @@ void look_through_casts(AllocaInst& variable) {
   }
 }
 
+// Follows the pointer through the local variables that unoptimised code keeps it in.
+bool may_be_written_through(const Value& pointer, SmallPtrSetImpl<const Value*>& seen) {
+  if (!seen.insert(&pointer).second) return false;
+  return any_of(pointer.uses(), [&](const Use& use) {
+    const User* user = use.getUser();
+    if (isa<LoadInst, ICmpInst>(user) || (isa<MemTransferInst>(user) && use.getOperandNo() == 1))
+      return false;
+    if (isa<GetElementPtrInst, AddrSpaceCastInst, PHINode>(user)) return may_be_written_through(*user, seen);
+    if (const auto* call = dyn_cast<CallInst>(user);
+        call != nullptr && callee_name(*call).contains("_debug__"))
+      return may_be_written_through(*call->getCalledFunction()->getArg(use.getOperandNo()), seen);
+    const auto* store = dyn_cast<StoreInst>(user);
+    if (store == nullptr || store->getValueOperand() != &pointer ||
+        isa<GetElementPtrInst>(store->getPointerOperand()) ||
+        !isa<AllocaInst>(store->getPointerOperand()->stripPointerCasts()))
+      return true;
+    return any_of(store->getPointerOperand()->users(), [&](const User* other) {
+      return other != store && (!isa<LoadInst>(other) || may_be_written_through(*other, seen));
+    });
+  });
+}
+
 }  // namespace
+
+bool may_be_written(const Argument& capture) {
+  SmallPtrSet<const Value*, 16> seen;
+  return may_be_written_through(capture, seen);
+}
+
+bool escapes(const Value& pointer, function_ref<bool(const Use&)> is_harmless) {
+  constexpr unsigned most_uses = 1000;
+  EscapeTracker tracker;
+  tracker.is_harmless = is_harmless;
+  PointerMayBeCaptured(&pointer, &tracker, most_uses);
+  return tracker.escapes;
+}
 
 bool is_outlined(const Function& function) {
   const StringRef name = function.getName();

@@ -98,10 +98,7 @@ bool may_reach_workers(const AllocaInst& variable) {
     const StringRef callee = callee_name(*use.getUser());
     return callee.starts_with("__kmpc_") || callee.starts_with("_Fortran");
   };
-  EscapeTracker tracker;
-  tracker.is_harmless = stays;
-  PointerMayBeCaptured(&variable, &tracker, 1000);
-  return tracker.escapes;
+  return escapes(variable, stays);
 }
 
 // Only the thread that runs a kernel's sequential code may allocate, so its first stores must wait until

@@ -37,19 +37,15 @@ void after_compiling(Module& module) {
   for_each(module, drop_stack_casts);
 }
 
-// The link's optimiser can make more kernels SPMD. This is the one hook between that and the inliner.
-struct GuardRepair : PassInfoMixin<GuardRepair> {
-  static PreservedAnalyses run(Function& function, FunctionAnalysisManager&) {
-    if (!is_gpu_module(*function.getParent())) return PreservedAnalyses::all();
-    finish_loads_before_guards(function);
-    return PreservedAnalyses::allInSet<CFGAnalyses>();
+// Runs a repair between LLVM's own function passes. It must leave the control flow as it is.
+struct FunctionRepair : PassInfoMixin<FunctionRepair> {
+  explicit FunctionRepair(bool (*repair)(Function&)) : repair(repair) {}
+  PreservedAnalyses run(Function& function, FunctionAnalysisManager&) const {
+    const bool has_changed = is_gpu_module(*function.getParent()) && repair(function);
+    return has_changed ? PreservedAnalyses::allInSet<CFGAnalyses>() : PreservedAnalyses::all();
   }
-};
 
-struct StackCastRepair : PassInfoMixin<StackCastRepair> {
-  static PreservedAnalyses run(Function& function, FunctionAnalysisManager&) {
-    return drop_stack_casts(function) ? PreservedAnalyses::allInSet<CFGAnalyses>() : PreservedAnalyses::all();
-  }
+  bool (*repair)(Function&);
 };
 
 // Recursion across files shows only now.
@@ -70,8 +66,9 @@ void after_linking(Module& module) {
 void register_steps(PassBuilder& builder) {
   builder.registerPipelineStartEPCallback(
       [](ModulePassManager& passes, OptimizationLevel) { passes.addPass(Step(before_compiling)); });
-  builder.registerPeepholeEPCallback(
-      [](FunctionPassManager& passes, OptimizationLevel) { passes.addPass(StackCastRepair()); });
+  builder.registerPeepholeEPCallback([](FunctionPassManager& passes, OptimizationLevel) {
+    passes.addPass(FunctionRepair(drop_stack_casts));
+  });
   builder.registerOptimizerLastEPCallback(
       [](ModulePassManager& passes, auto...) { passes.addPass(Step(after_compiling)); });
   builder.registerFullLinkTimeOptimizationLastEPCallback(
@@ -79,12 +76,14 @@ void register_steps(PassBuilder& builder) {
   builder.registerFullLinkTimeOptimizationEarlyEPCallback([&builder](ModulePassManager& passes,
                                                                      OptimizationLevel level) {
     passes.addPass(Step(before_linking));
-    builder.registerPeepholeEPCallback(
-        [](FunctionPassManager& later, OptimizationLevel) { later.addPass(GuardRepair()); });
+    // The link's optimiser can make more kernels SPMD. This is the one hook between that and the inliner.
+    builder.registerPeepholeEPCallback([](FunctionPassManager& later, OptimizationLevel) {
+      later.addPass(FunctionRepair(finish_loads_before_guards));
+    });
     // At -O1 the link has no such hook, and no inliner either.
     if (level == OptimizationLevel::O1)
       builder.registerFullLinkTimeOptimizationLastEPCallback([](ModulePassManager& last, OptimizationLevel) {
-        last.addPass(createModuleToFunctionPassAdaptor(GuardRepair()));
+        last.addPass(createModuleToFunctionPassAdaptor(FunctionRepair(finish_loads_before_guards)));
       });
     if (level != OptimizationLevel::O0) return;
     // Until they are inlined, the runtime's entry points have indirect calls and huge frames.

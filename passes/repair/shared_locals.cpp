@@ -14,6 +14,8 @@ namespace {
 
 // The driver reserves a kernel's stack for every thread that the card can hold.
 constexpr std::int64_t largest_stack_local = 64 * 1024;
+// All but what the runtime itself may need.
+constexpr std::int64_t whole_static_shared_budget = 47 * 1024;
 
 FunctionCallee hidden_allocator(Module& module) {
   return runtime_function(module, "__slipway_alloc_shared", PointerType::getUnqual(module.getContext()),
@@ -36,14 +38,31 @@ void hide(CallInst& allocation) {
 
 std::int64_t size_of(const CallInst* allocation) { return constant_argument(*allocation, 0).value_or(0); }
 
+// Reductions take theirs later, and so may the code of other files.
+bool may_take_shared_memory(const Function* function) {
+  const StringRef name = function->getName();
+  const bool is_known = function->isIntrinsic() || name.starts_with("__") || name.starts_with("omp_");
+  return name.contains("_reduce_nowait") || (function->isDeclaration() && !is_known);
+}
+
+std::int64_t budget_of(Function& kernel) {
+  const SetVector<Function*> reached = reachable_from(kernel, Follow::references);
+  std::int64_t budget =
+      any_of(reached, may_take_shared_memory) ? static_shared_budget : whole_static_shared_budget;
+  for (const GlobalVariable& variable : kernel.getParent()->globals())
+    if (variable.getAddressSpace() == shared_address_space && is_used_in(variable, reached))
+      budget -= static_cast<std::int64_t>(kernel.getDataLayout().getTypeAllocSize(variable.getValueType()));
+  return budget;
+}
+
 void keep_within_budget(Function& kernel) {
   SmallVector<CallInst*> allocations;
   for (Function* function : reachable_from(kernel, Follow::calls))
     allocations.append(calls_in(*function, "__kmpc_alloc_shared"));
   sort(allocations, [](const CallInst* a, const CallInst* b) { return size_of(a) < size_of(b); });
-  std::int64_t total = 0;
+  std::int64_t left = allocations.empty() ? 0 : budget_of(kernel);
   for (CallInst* allocation : allocations)
-    if ((total += size_of(allocation)) > static_shared_budget) hide(*allocation);
+    if ((left -= size_of(allocation)) < 0) hide(*allocation);
 }
 
 // The variable then lives for the whole call, below any other shared local.

@@ -13,27 +13,6 @@ using namespace llvm;
 
 namespace {
 
-// Follows the pointer through the local variables that unoptimised code keeps it in.
-bool may_be_written(const Value& pointer, SmallPtrSetImpl<const Value*>& seen) {
-  if (!seen.insert(&pointer).second) return false;
-  return any_of(pointer.uses(), [&](const Use& use) {
-    const User* user = use.getUser();
-    if (isa<LoadInst, ICmpInst>(user) || (isa<MemTransferInst>(user) && use.getOperandNo() == 1))
-      return false;
-    if (isa<GetElementPtrInst, AddrSpaceCastInst, PHINode>(user)) return may_be_written(*user, seen);
-    if (const auto* call = dyn_cast<CallInst>(user);
-        call != nullptr && callee_name(*call).contains("_debug__"))
-      return may_be_written(*call->getCalledFunction()->getArg(use.getOperandNo()), seen);
-    const auto* store = dyn_cast<StoreInst>(user);
-    if (store == nullptr || store->getValueOperand() != &pointer ||
-        !isa<AllocaInst>(store->getPointerOperand()->stripPointerCasts()))
-      return true;
-    return any_of(store->getPointerOperand()->users(), [&](const User* other) {
-      return other != store && (!isa<LoadInst>(other) || may_be_written(*other, seen));
-    });
-  });
-}
-
 // Every thread will initialise the one copy alike, which is harmless unless a constructor does it. The
 // private copies in the list of a reduction across teams stay with their threads, since it folds them all.
 bool can_be_shared(const Instruction& variable, Function& region) {
@@ -60,10 +39,9 @@ SetVector<AllocaInst*> variables_to_share(CallInst& parallel) {
   if (body == nullptr || body->arg_size() != parameters_before_captures + captures.size()) return variables;
   for (const auto& [index, capture] : enumerate(captures)) {
     auto* variable = capture != nullptr ? dyn_cast<AllocaInst>(getUnderlyingObject(capture)) : nullptr;
-    SmallPtrSet<const Value*, 16> seen;
     if (variable != nullptr && variable->isStaticAlloca() &&
         can_be_shared(*variable, *parallel.getFunction()) &&
-        may_be_written(*body->getArg(parameters_before_captures + index), seen))
+        may_be_written(*body->getArg(parameters_before_captures + index)))
       variables.insert(variable);
   }
   return variables;

@@ -108,6 +108,7 @@ bool reads_has_last(const CallInst& init) {
 Value* count_over_grid(Function& kernel, CallInst& init, StaticLoop inner) {
   const bool reduces = !calls_in(kernel, "__kmpc_nvptx_teams_reduce_nowait_v2").empty();
   const bool in_tiles = !reduces && inner.divides_index();
+  set_layout(kernel, protocol::Layout::as_written);
   if (in_tiles) kernel.addFnAttr(iterations_attribute, std::to_string(iterations_after_setup));
 
   Type* type = inner.index_type();
@@ -119,8 +120,9 @@ Value* count_over_grid(Function& kernel, CallInst& init, StaticLoop inner) {
                                         ConstantInt::get(type, 1));
   builder.CreateCall(runtime_function(*kernel.getParent(),
                                       "__slipway_loop_steps_" + std::to_string(type->getIntegerBitWidth()),
-                                      builder.getVoidTy(), {type, builder.getInt32Ty(), builder.getPtrTy()}),
-                     {iterations, builder.getInt32(in_tiles), steps});
+                                      builder.getVoidTy(),
+                                      {type, builder.getInt32Ty(), builder.getInt32Ty(), builder.getPtrTy()}),
+                     {iterations, builder.getInt32(in_tiles), builder.getInt32(0), steps});
   std::array<Value*, 4> fields{};
   for (unsigned index = 0; index < fields.size(); ++index)
     fields.at(index) = builder.CreateLoad(type, builder.CreateConstGEP1_32(type, steps, index));

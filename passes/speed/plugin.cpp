@@ -26,19 +26,25 @@ void transform_constructs(Module& module, ModuleAnalysisManager& analyses) {
     for (Function* kernel : kernels_of(module)) fuse_flang_loop(*kernel);
     split_structures(module, analyses);
   }
+  SmallVector<Function*> with_open_team_size;
   for (Function* kernel : kernels_of(module)) {
     const auto environment = Environment::of(*kernel);
     if (!environment || kernel->hasOptNone()) continue;
     flatten(*kernel);
-    if (environment->mode() == protocol::ExecutionMode::spmd) {
-      lift_thread_limit(*environment);
+    const bool had_default_limit = lift_thread_limit(*environment);
+    if (environment->mode() == protocol::ExecutionMode::spmd)
       (is_from_flang(module) ? finish_flang_loop : fuse_combined_loop)(*kernel);
-    }
     spread_teams_over_threads(*kernel, *environment);
-    if (environment->mode() == protocol::ExecutionMode::spmd) hand_results_to_host(*kernel);
+    spread_threads_over_lanes(*kernel, *environment);
+    if (environment->mode() == protocol::ExecutionMode::spmd)
+      hand_results_to_host(*kernel);
+    else if (had_default_limit)
+      with_open_team_size.push_back(kernel);
   }
+  if (!is_from_flang(module)) pass_captures_by_value(module);
   count_worksharing_loops(module);
   widen_warp_gathers(module);
+  for (Function* kernel : with_open_team_size) describe_inner_loops(*kernel);
 }
 
 // Clang's OpenMP optimiser knows the runtime by its calls, so it has nothing to add once they are inlined.
@@ -91,7 +97,6 @@ void add_link_steps(PassBuilder& builder, ModulePassManager& passes, Optimizatio
   passes.addPass(Step(drop_needless_launch_bounds));
   passes.addPass(
       Step([](Module& module, ModuleAnalysisManager&) { for_each(module, finish_loads_before_guards); }));
-  passes.addPass(Step(mark_guarded_stores));
   passes.addPass(Step(retire_openmp_optimiser));
   passes.addPass(Step(hold_back_runtime_calls));
   passes.addPass(Step(note_kernel_features));
@@ -104,15 +109,25 @@ void add_link_steps(PassBuilder& builder, ModulePassManager& passes, Optimizatio
   passes.addPass(Step(promote_slots));
   passes.addPass(createModuleToFunctionPassAdaptor(quick_simplification()));
   passes.addPass(GlobalDCEPass());
-  passes.addPass(Step(privatise_guarded_variables));
   passes.addPass(createModuleToFunctionPassAdaptor(
       builder.buildFunctionSimplificationPipeline(level, ThinOrFullLTOPhase::FullLTOPostLink)));
   passes.addPass(Step(registerise_small_arrays));
+  passes.addPass(Step(specialise_for_disjoint_arrays));
   passes.addPass(Step(speed_up_divisions));
   passes.addPass(Step(publish_traits));
 }
 
+struct UnrollingAdvice : PassInfoMixin<UnrollingAdvice> {
+  static PreservedAnalyses run(Loop& loop, LoopAnalysisManager&, LoopStandardAnalysisResults& results,
+                               LPMUpdater&) {
+    if (is_gpu_module(*loop.getHeader()->getModule())) unroll_over_private_arrays(loop, results.SE);
+    return PreservedAnalyses::all();
+  }
+};
+
 void register_steps(PassBuilder& builder) {
+  builder.registerLateLoopOptimizationsEPCallback(
+      [](LoopPassManager& passes, OptimizationLevel) { passes.addPass(UnrollingAdvice()); });
   builder.registerPipelineStartEPCallback([](ModulePassManager& passes, OptimizationLevel level) {
     if (level != OptimizationLevel::O0) passes.addPass(Step(transform_constructs));
   });
@@ -122,7 +137,8 @@ void register_steps(PassBuilder& builder) {
       });
   builder.registerFullLinkTimeOptimizationLastEPCallback([](ModulePassManager& passes, OptimizationLevel) {
     passes.addPass(Step(merge_adjacent_barriers));
-    passes.addPass(Step(drop_unused_atomic_results));
+    passes.addPass(Step(use_native_atomics));
+    passes.addPass(Step(make_room_for_loads));
   });
 }
 

@@ -32,6 +32,29 @@ void move_to_stack(CallInst& allocation, std::uint64_t bytes) {
   allocation.eraseFromParent();
 }
 
+std::uint64_t parameter_bit(const Value& value) {
+  const auto* parameter = dyn_cast<Argument>(&value);
+  // The first is the launch word.
+  return parameter != nullptr && is_kernel(*parameter->getParent()) && parameter->getArgNo() - 1 < 64
+             ? std::uint64_t{1} << (parameter->getArgNo() - 1)
+             : 0;
+}
+
+void set_layout(Function& kernel, protocol::Layout layout) {
+  kernel.addFnAttr(layout_attribute, std::to_string(static_cast<unsigned>(layout)));
+}
+
+bool is_reduction_callback(const Function& function) {
+  return function.getName().starts_with("_omp_reduction_");
+}
+
+void set_loop_option(Instruction& latch, StringRef option) {
+  LLVMContext& context = latch.getContext();
+  MDNode* rule = MDNode::get(context, MDString::get(context, option));
+  latch.setMetadata(LLVMContext::MD_loop, makePostTransformationMetadata(
+                                              context, latch.getMetadata(LLVMContext::MD_loop), {}, {rule}));
+}
+
 void report(const Instruction& place, StringRef text) {
   place.getContext().diagnose(OptimizationRemark(remark_name, "Transformed", &place) << text);
 }
@@ -41,9 +64,14 @@ void report_missed(const Instruction& place, StringRef text) {
 }
 
 // A stated limit of 128 looks the same here, but the host passes it to every launch.
-void lift_thread_limit(Environment environment) {
+bool lift_thread_limit(Environment environment) {
   constexpr unsigned clang_default = 128;
-  if (environment.max_threads() == clang_default) environment.set_max_threads(loop_team_threads);
+  if (environment.max_threads() != clang_default) return false;
+  if (environment.mode() == protocol::ExecutionMode::spmd)
+    environment.set_max_threads(loop_team_threads);
+  else
+    environment.drop_max_threads();
+  return true;
 }
 
 // In a kernel, a construct's context is known, so most of its general form folds away, and the kernel can

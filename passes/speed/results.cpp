@@ -86,18 +86,17 @@ void hand_results_to_host(Function& kernel) {
           [&](const BasicBlock* block) { return dominators.dominates(result, block); });
   if (exits.size() != 1 || !only_winds_down(*after)) return;
 
-  // The first parameter is the launch word.
   SmallVector<Argument*> scalars;
   std::uint64_t mask = 0;
-  for (Argument& parameter : drop_begin(kernel.args())) {
+  for (Argument& parameter : kernel.args()) {
     const bool is_scalar =
         parameter.getType()->isPointerTy() && extent_behind(parameter).bytes - 1 < sizeof(std::uint64_t);
-    if (!is_scalar || parameter.use_empty() || parameter.getArgNo() > 64 ||
+    if (!is_scalar || parameter.use_empty() || parameter_bit(parameter) == 0 ||
         scalars.size() == protocol::Mailbox::most_results ||
         !is_only_touched_within(parameter, *result, dominators))
       continue;
     scalars.push_back(&parameter);
-    mask |= std::uint64_t{1} << (parameter.getArgNo() - 1);
+    mask |= parameter_bit(parameter);
   }
 
   Module& module = *kernel.getParent();

@@ -85,11 +85,7 @@ unsigned slots_used_below(Function& kernel) {
 }
 
 bool stays_with_its_thread(const CallInst& allocation) {
-  const auto is_release = [](const Use& use) { return callee_name(*use.getUser()) == releaser; };
-  EscapeTracker tracker;
-  tracker.is_harmless = is_release;
-  PointerMayBeCaptured(&allocation, &tracker, 1000);
-  return !tracker.escapes;
+  return !escapes(allocation, [](const Use& use) { return callee_name(*use.getUser()) == releaser; });
 }
 
 std::uint64_t shared_local_bytes(const SetVector<Function*>& reached, const SetVector<Function*>& recursive) {
@@ -110,14 +106,6 @@ bool is_light(const Function& kernel, const SetVector<Function*>& reached) {
   FindFunctionBackedges(kernel, loops);
   return loops.size() <= 1 && kernel.getInstructionCount() <= most_instructions &&
          all_of(drop_begin(reached), [](const Function* callee) { return callee->isIntrinsic(); });
-}
-
-void collect_functions_using(const Value& value, SmallPtrSetImpl<const Function*>& functions) {
-  for (const User* user : value.users())
-    if (const auto* instruction = dyn_cast<Instruction>(user))
-      functions.insert(instruction->getFunction());
-    else
-      collect_functions_using(*user, functions);
 }
 
 }  // namespace
@@ -181,9 +169,7 @@ void settle_shared_locals(Module& module) {
   }
 
   const SetVector<Function*> recursive = recursive_functions(module);
-  SmallPtrSet<const Function*, 8> heap_users;
-  if (const GlobalVariable* heap = module.getGlobalVariable(protocol::heap_symbol, true))
-    collect_functions_using(*heap, heap_users);
+  const GlobalVariable* heap = module.getGlobalVariable(protocol::heap_symbol, true);
   for (Function* kernel : kernels_of(module)) {
     const auto reached = run_by(*kernel, [](const Function& function) {
       return function.getName() == allocator || function.getName() == releaser;
@@ -192,9 +178,7 @@ void settle_shared_locals(Module& module) {
     kernel->addFnAttr(local_bytes_attribute,
                       std::to_string(has_allocators ? KernelTraits::unknown_bytes
                                                     : shared_local_bytes(reached, recursive)));
-    kernel->addFnAttr(
-        allocates_attribute,
-        any_of(reached, [&](const Function* function) { return heap_users.contains(function); }) ? "1" : "0");
+    kernel->addFnAttr(allocates_attribute, heap != nullptr && is_used_in(*heap, reached) ? "1" : "0");
   }
   for (const StringRef name : {allocator, releaser}) set_inlining(module, name, true);
 }
@@ -216,21 +200,28 @@ void publish_traits(Module& module) {
                       (variable != nullptr && !variable->isStaticAlloca());
              });
     });
+    const bool is_small = is_light(*kernel, reached);
     const KernelTraits traits{
         .slots_in_memory =
             static_cast<std::uint32_t>(std::bit_width(slots_used_in(*kernel) | slots_used_below(*kernel))),
         .shared_local_bytes = value(local_bytes_attribute, KernelTraits::unknown_bytes),
         .may_allocate = value(allocates_attribute, 1),
         .may_recurse = has_open_stack,
-        .iterations_per_thread = value(iterations_attribute, 1),
+        .iterations_per_thread =
+            value(iterations_attribute, is_small ? iterations_to_fill_a_thread(*kernel) : 1),
         .has_parallel_region = value(parallel_attribute, 1),
-        .lanes_per_team = value(lanes_per_team_attribute, 0),
+        .layout = static_cast<protocol::Layout>(value(layout_attribute, 0)),
         .completion = reaches_any(reached, {"vprintf"})         ? protocol::Completion::unsignalled
                       : value(winner_signals_attribute, 0) != 0 ? protocol::Completion::by_winner
                                                                 : protocol::Completion::by_each_warp,
         .inline_results = attribute_value(*kernel, inline_results_attribute),
         .follows_pointers = any_of(reached, [](Function* function) { return follows_pointers(*function); }),
-        .is_light = is_light(*kernel, reached)};
+        .is_light = is_small,
+        .inner_work = static_cast<protocol::InnerWork>(value(inner_work_attribute, 0)),
+        .inner_constant = value(inner_constant_attribute, 0),
+        .inner_parameters = attribute_value(*kernel, inner_parameters_attribute),
+        .disjoint_parameters = attribute_value(*kernel, disjoint_attribute),
+        .written_parameters = attribute_value(*kernel, written_attribute)};
 
     const auto words = std::bit_cast<std::array<std::uint64_t, sizeof traits / 8>>(traits);
     Constant* contents = ConstantDataArray::get(module.getContext(), words);

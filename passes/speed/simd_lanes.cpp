@@ -1,5 +1,5 @@
-// Clang runs a `simd` loop on one thread. Where each thread would be a team of its own, a group of lanes can
-// be the team instead: all of them run its sequential code alike, and they share its simd loops.
+// Clang runs a `simd` loop on one thread. Where a thread works alone, a group of lanes can
+// stand in for it: all of them run its sequential code alike, and they share its simd loops.
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
@@ -14,9 +14,16 @@
 namespace slipway::passes {
 
 using namespace llvm;
-using protocol::lanes_in_group;
 
 namespace {
+
+constexpr std::int64_t shortest_shared_loop = 8;
+
+// The host chooses the size of a group for each launch: 2^shift lanes.
+struct Group {
+  Value* lane;
+  Value* shift;
+};
 
 //   for (index = 0; index < count; ++index) { ...; total = total op value; }
 struct SimdLoop {
@@ -80,12 +87,14 @@ std::optional<SimdLoop> match_simd_loop(Loop& loop) {
       loop.getLoopPreheader() == nullptr || loop.getExitingBlock() != header ||
       !match(header->getTerminator(),
              m_Br(m_ICmp(predicate, m_Specific(index), m_Value(count)), body, exit)) ||
-      !ICmpInst::isLT(predicate) || exit->getSinglePredecessor() != header ||
+      !(ICmpInst::isLT(predicate) || ICmpInst::isLE(predicate)) || exit->getSinglePredecessor() != header ||
       !loop.makeLoopInvariant(count, has_hoisted))
     return {};
   if (const auto* known = dyn_cast<ConstantInt>(count);
-      known != nullptr && known->getSExtValue() < lanes_in_group)
+      known != nullptr && known->getSExtValue() < shortest_shared_loop)
     return {};
+  // `y[i] += ...` with no reduction clause is a race, but a common one, and right on one thread.
+  if (stores_to_one_place(loop, *index)) return {};
   SimdLoop simd{&loop, index, count};
   for (Instruction& instruction : *header) {
     auto* total = dyn_cast<PHINode>(&instruction);
@@ -111,7 +120,7 @@ bool can_be_repeated(Instruction& instruction) {
            const StringRef name = function->getName();
            if (name.starts_with("__nv_") || name.starts_with("__ocml_")) return true;
            if (function->isDeclaration())
-             return name.starts_with("__kmpc_")
+             return is_runtime_function(name)
                         ? !name.contains("reduce") && !name.contains("_shared")
                         : function->onlyReadsMemory() || name.starts_with("llvm.lifetime");
            return all_of(instructions(*function),
@@ -128,8 +137,7 @@ bool may_expose_local(const Instruction& instruction, bool is_in_simd_loop) {
   if (is_in_simd_loop || isa<PHINode, SelectInst, PtrToIntInst>(instruction))
     return !isa<GetElementPtrInst>(instruction) && any_of(instruction.operands(), is_local_pointer);
   if (isa<CallInst>(instruction))
-    return !callee_name(instruction).starts_with("__kmpc_") &&
-           any_of(instruction.operands(), is_local_pointer);
+    return !is_runtime_function(callee_name(instruction)) && any_of(instruction.operands(), is_local_pointer);
   return isa<StoreInst>(instruction) && is_local_pointer(instruction.getOperand(0));
 }
 
@@ -138,33 +146,47 @@ void synchronise(IRBuilder<>& builder) {
 }
 
 // Every lane ends with the same bits, since each step's two operands only change places.
-Value* fold_group(IRBuilder<>& builder, Value* part, Instruction::BinaryOps folds) {
+Value* fold_group(IRBuilder<>& builder, Value* part, Instruction::BinaryOps folds, Value* shift) {
   Type* type = part->getType();
   Type* bits = builder.getIntNTy(type->getScalarSizeInBits());
-  for (unsigned distance = 1; distance < lanes_in_group; distance *= 2) {
+  Instruction* resume = &*builder.GetInsertPoint();
+  for (unsigned step = 0; 1U << step < protocol::most_lanes_in_group; ++step) {
+    BasicBlock* skipped = resume->getParent();
+    builder.SetInsertPoint(
+        SplitBlockAndInsertIfThen(builder.CreateICmpUGT(shift, builder.getInt32(step)), resume, false));
     CallInst* other =
         call_runtime(builder, "__slipway_group_exchange", builder.getInt64Ty(),
                      {builder.CreateZExt(builder.CreateBitCast(part, bits), builder.getInt64Ty()),
-                      builder.getInt32(distance)});
+                      builder.getInt32(1U << step)});
     other->setConvergent();
-    part = builder.CreateBinOp(folds, part, builder.CreateBitCast(builder.CreateTrunc(other, bits), type));
+    Value* folded =
+        builder.CreateBinOp(folds, part, builder.CreateBitCast(builder.CreateTrunc(other, bits), type));
+    builder.SetInsertPoint(resume);
+    PHINode* merged = builder.CreatePHI(type, 2);
+    merged->addIncoming(part, skipped);
+    merged->addIncoming(folded, other->getParent());
+    part = merged;
   }
   return part;
 }
 
-void share_among_lanes(const SimdLoop& simd, Value* lane) {
+void share_among_lanes(const SimdLoop& simd, Group group) {
+  Value* lane = group.lane;
   BasicBlock* before = simd.loop->getLoopPreheader();
   IRBuilder<> builder(before->getTerminator());
   synchronise(builder);
   Type* type = simd.index->getType();
   Value* first = builder.CreateZExt(lane, type);
-  Value* step = ConstantInt::get(type, lanes_in_group);
+  Value* shift = builder.CreateZExt(group.shift, type);
+  Value* step = builder.CreateShl(ConstantInt::get(type, 1), shift);
   const auto predicate =
       cast<ICmpInst>(simd.index->getParent()->getTerminator()->getOperand(0))->getPredicate();
-  Value* beyond_first = builder.CreateSub(builder.CreateSub(simd.count, first), ConstantInt::get(type, 1));
+  // `loop` compares with the last index instead.
+  Value* beyond_first = builder.CreateSub(builder.CreateSub(simd.count, first),
+                                          ConstantInt::get(type, ICmpInst::isLT(predicate) ? 1 : 0));
   Value* rounds = builder.CreateSelect(
       builder.CreateICmp(predicate, first, simd.count),
-      builder.CreateAdd(builder.CreateUDiv(beyond_first, step), ConstantInt::get(type, 1)),
+      builder.CreateAdd(builder.CreateLShr(beyond_first, shift), ConstantInt::get(type, 1)),
       ConstantInt::get(type, 0));
   for (const auto& [total, folds] : simd.totals)
     total->setIncomingValueForBlock(
@@ -180,7 +202,7 @@ void share_among_lanes(const SimdLoop& simd, Value* lane) {
     SmallVector<Use*> later;
     for (Use& use : total->uses())
       if (!simd.loop->contains(cast<Instruction>(use.getUser()))) later.push_back(&use);
-    Value* whole = fold_group(builder, total, folds);
+    Value* whole = fold_group(builder, total, folds, group.shift);
     for (Use* use : later) use->set(whole);
   }
 }
@@ -196,7 +218,7 @@ void leave_to_first_lane(Instruction& store, Value* lane) {
 
 }  // namespace
 
-bool spread_simd_over_lanes(Function& kernel) {
+bool spread_simd_over_lanes(Function& kernel, SimdTest pays) {
   const DominatorTree dominators(kernel);
   const LoopInfo loops(dominators);
   SmallVector<SimdLoop> found;
@@ -205,13 +227,16 @@ bool spread_simd_over_lanes(Function& kernel) {
   };
   for (Loop* loop : loops.getLoopsInPreorder())
     if (loop->getParentLoop() != nullptr && !is_in_simd_loop(loop->getHeader()))
-      if (auto simd = match_simd_loop(*loop)) found.push_back(std::move(*simd));
+      if (auto simd = match_simd_loop(*loop); simd && (!pays || pays(*loop, *simd->index)))
+        found.push_back(std::move(*simd));
   if (found.empty()) return false;
 
   SmallVector<Instruction*> stores;
   for (Instruction& instruction : instructions(kernel)) {
     const bool is_shared_out = is_in_simd_loop(instruction.getParent());
-    const bool needs_one_lane = !is_shared_out && !can_be_repeated(instruction);
+    // A call could hide a store to one place.
+    const bool needs_one_lane =
+        (!is_shared_out || isa<CallInst>(instruction)) && !can_be_repeated(instruction);
     if (may_expose_local(instruction, is_shared_out) || (needs_one_lane && !isa<StoreInst>(instruction))) {
       report_missed(instruction, "the simd loops stay on one thread, because only one lane could do this");
       return false;
@@ -219,12 +244,14 @@ bool spread_simd_over_lanes(Function& kernel) {
     if (needs_one_lane) stores.push_back(&instruction);
   }
 
-  IRBuilder<> builder(&*kernel.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+  IRBuilder<> builder(calls_in(kernel, "__kmpc_target_init").front()->getNextNode());
   builder.SetCurrentDebugLocation(found.front().loop->getStartLoc());
   Value* lane = call_runtime(builder, "__slipway_group_lane", builder.getInt32Ty());
+  const Group group{lane, call_runtime(builder, "__slipway_group_shift", builder.getInt32Ty())};
+  describe_simd_loop(kernel, *found.front().count);
   for (const SimdLoop& simd : found) {
     report(*simd.index->getParent()->getTerminator(), "the simd loop runs on a group of lanes");
-    share_among_lanes(simd, lane);
+    share_among_lanes(simd, group);
   }
   for (Instruction* store : stores) leave_to_first_lane(*store, lane);
   return true;

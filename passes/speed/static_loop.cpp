@@ -19,13 +19,6 @@ bool loads_argument(const Value* value, const CallInst& call, unsigned argument)
          getUnderlyingObject(load->getPointerOperand()) == getUnderlyingObject(call.getArgOperand(argument));
 }
 
-void forbid_unrolling(Instruction& latch) {
-  LLVMContext& context = latch.getContext();
-  MDNode* rule = MDNode::get(context, MDString::get(context, "llvm.loop.unroll.disable"));
-  latch.setMetadata(LLVMContext::MD_loop, makePostTransformationMetadata(
-                                              context, latch.getMetadata(LLVMContext::MD_loop), {}, {rule}));
-}
-
 bool has_chunks_of_one(const CallInst& init) {
   const auto schedule = constant_argument(init, schedule_argument);
   return schedule && ((*schedule & 0xffff) == static_chunked || *schedule == whole_grid) &&
@@ -122,7 +115,7 @@ void StaticLoop::make_counted(Value* first, Value* step, Value* count, bool may_
   increment_->setOperand(1, step);
   builder.SetInsertPoint(header->getTerminator());
   cast<BranchInst>(header->getTerminator())->setCondition(builder.CreateICmpULT(round, count));
-  if (!may_unroll) forbid_unrolling(*latch->getTerminator());
+  if (!may_unroll) set_loop_option(*latch->getTerminator(), "llvm.loop.unroll.disable");
 }
 
 void count_worksharing_loops(Module& module) {

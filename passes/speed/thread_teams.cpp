@@ -16,10 +16,6 @@ namespace {
 // Each thread gets its own copy of what was the team's.
 constexpr std::int64_t most_local_bytes = 1024;
 
-bool is_reduction_callback(const Function& function) {
-  return function.getName().starts_with("_omp_reduction_");
-}
-
 bool is_unaware_of_teams(const Function& declared) {
   const StringRef name = declared.getName();
   if (declared.isIntrinsic())
@@ -32,6 +28,10 @@ bool is_unaware_of_teams(const Function& declared) {
                                 "__kmpc_alloc_shared",
                                 "__kmpc_free_shared",
                                 "__kmpc_flush",
+                                "__kmpc_for_static_fini",
+                                "__slipway_enter_combined_loop",
+                                "__slipway_leave_combined_loop",
+                                "__slipway_loop_steps_",
                                 "__kmpc_nvptx_teams_reduce",
                                 "__kmpc_reduction_get_fixed_buffer",
                                 "__kmpc_get_hardware_num_threads_in_block"};
@@ -92,8 +92,22 @@ void spread_teams_over_threads(Function& kernel, Environment environment) {
                                                                    : protocol::each_thread_is_a_team)));
   environment.make_spmd();
   environment.set_max_threads(loop_team_threads);
-  kernel.addFnAttr(lanes_per_team_attribute, std::to_string(in_groups ? protocol::lanes_in_group : 1));
+  set_layout(kernel, in_groups ? protocol::Layout::group_is_team : protocol::Layout::thread_is_team);
   if (!in_groups) report(distribute, "each thread runs as a team of its own");
+}
+
+void spread_threads_over_lanes(Function& kernel, Environment environment) {
+  constexpr unsigned groups_argument = 2;
+  const auto starts = calls_in(kernel, "__slipway_enter_combined_loop");
+  const auto schedules = calls_in(kernel, "__slipway_loop_steps_");
+  if (schedules.size() != 1 || starts.size() != 1 || constant_argument(*starts.front(), 0) != 1 ||
+      constant_argument(*starts.front(), 1) != -1 || !obstacle_in(kernel).empty() ||
+      !spread_simd_over_lanes(kernel, runs_along_own_row))
+    return;
+  schedules.front()->setArgOperand(groups_argument,
+                                   ConstantInt::get(Type::getInt32Ty(kernel.getContext()), 1));
+  environment.set_max_threads(loop_team_threads);
+  set_layout(kernel, protocol::Layout::group_is_thread);
 }
 
 }  // namespace slipway::passes

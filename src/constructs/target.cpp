@@ -6,6 +6,8 @@
 #include <bit>
 #include <cstring>
 
+#include "constructs/parameters.h"
+
 namespace slipway::constructs {
 namespace {
 
@@ -61,11 +63,15 @@ Status TargetRegion::start(const LaunchRequest& request) {
   Lane& lane = plan_.lane();
   Workspace& work = plan_.work();
   if (auto ready = kernel_.image.prepare(kernel_, lane.queue()); !ready) return ready;
-  auto launch = lane.launcher().prepare(kernel_, request.grid);
+  launch::GridRequest grid = request.grid;
+  grid.inner_iterations = inner_iterations(kernel_.facts.traits, work.maps);
+  auto launch = lane.launcher().prepare(kernel_, grid);
   if (!launch) return launch.error();
 
   pass_results_by_value();
   if (auto entered = plan_.enter(); !entered) return entered;
+  if (has_disjoint_arrays(kernel_.facts.traits, work.maps))
+    launch->word = launch->word.with_disjoint_arrays();
   bequest_ = plan_.device().defers() ? nullptr : request.bequest;
   stays_queued_ = may_stay_queued();
   if (!stays_queued_)

@@ -11,7 +11,9 @@ namespace slipway::launch {
 namespace {
 
 using protocol::ExecutionMode;
+using protocol::InnerWork;
 using protocol::KernelTraits;
+using protocol::Layout;
 
 constexpr std::uint32_t most_teams = INT32_MAX;
 constexpr std::uint32_t loop_team_threads = 256;
@@ -21,7 +23,10 @@ constexpr std::size_t default_shared_stack_bytes = 4 * kib;
 constexpr std::size_t largest_default_shared_stack_bytes = 12 * kib;
 constexpr std::size_t default_reduction_scratch_bytes = 64 * mib;
 // How many times over to fill the device, for loops whose teams cost something to start.
-constexpr std::uint64_t waves = 8;
+constexpr std::uint64_t waves = 16;
+constexpr std::uint64_t few_waves = 4;
+// The card starts about one block in a nanosecond, in which time its memory serves this many iterations.
+constexpr std::uint64_t iterations_per_block_start = 1024;
 
 bool is_generic(const KernelFacts& kernel) { return kernel.environment.mode == ExecutionMode::generic; }
 bool shares_loop_among_threads(const KernelFacts& kernel) {
@@ -40,21 +45,58 @@ std::uint32_t block_threads(const KernelFacts& kernel, std::uint32_t workers) {
 }
 
 std::uint32_t default_workers(const KernelFacts& kernel) {
-  if (kernel.traits.has_parallel_region == 0 && kernel.traits.lanes_per_team == 0) return 1;
+  if (kernel.traits.has_parallel_region == 0 && kernel.traits.layout == Layout::as_written) return 1;
   std::uint32_t wanted = shares_loop_among_threads(kernel) ? loop_team_threads : nested_team_threads;
   if (kernel.environment.max_threads > 0)
     wanted = std::min<std::uint32_t>(wanted, kernel.environment.max_threads);
   return std::max(std::min(wanted, most_workers(kernel)), 1U);
 }
 
-std::uint32_t choose_workers(const KernelFacts& kernel, const GridRequest& request,
-                             const GridLimits& limits) {
-  const std::uint32_t stated_teams = request.teams[0] > 0 ? request.teams[0] : request.default_teams;
+std::uint32_t teams_stated_in(const GridRequest& request) {
+  return request.teams[0] > 0 ? request.teams[0] : request.default_teams;
+}
+
+// Eight floats fill a sector of the cache. A known length gives each lane about four iterations.
+std::uint32_t choose_group_lanes(const KernelFacts& kernel, const GridRequest& request) {
+  constexpr std::uint64_t most = protocol::most_lanes_in_group;
+  if (!has_groups(kernel.traits)) return 1;
+  if (kernel.traits.layout == Layout::group_is_team && teams_stated_in(request) > 0) return most;
+  std::uint64_t lanes =
+      request.inner_iterations == 0 ? 8 : std::min(std::bit_ceil(request.inner_iterations / 4), most);
+  while (lanes < most && request.trip_count <= kernel.resident_threads / lanes / 2) lanes *= 2;
+  return lanes;
+}
+
+// For `teams distribute` with parallel loops inside. Small teams have cheap barriers and few idle lanes, and
+// a team that reduces wants more iterations for each thread. But few teams must be large to fill the card.
+std::uint32_t workers_for_inner_loop(const KernelFacts& kernel, std::uint64_t teams,
+                                     std::uint64_t iterations) {
+  const bool is_reducing = kernel.traits.inner_work == InnerWork::reducing;
+  std::uint64_t workers = is_reducing ? nested_team_threads / 2 : nested_team_threads;
+  if (iterations > 0)
+    workers = std::clamp<std::uint64_t>(std::bit_ceil(iterations / (is_reducing ? 8 : 4)), kernel.info.lanes,
+                                        loop_team_threads);
+  while (teams * workers * 2 <= kernel.resident_threads &&
+         workers < std::max<std::uint64_t>(iterations, loop_team_threads))
+    workers *= 2;
+  return std::max<std::uint64_t>(std::min<std::uint64_t>(workers, most_workers(kernel)), 1);
+}
+
+std::uint32_t choose_workers(const KernelFacts& kernel, const GridRequest& request, const GridLimits& limits,
+                             std::uint32_t group_lanes) {
+  const std::uint32_t stated_teams = teams_stated_in(request);
   const std::uint32_t stated = request.threads[0] > 0 ? request.threads[0] : request.default_thread_limit;
-  if (kernel.traits.lanes_per_team != 0 && stated_teams > 0) return kernel.traits.lanes_per_team;
-  if (kernel.traits.lanes_per_team == 0 && stated > 0)
-    return std::max(std::min(stated, most_workers(kernel)), 1U);
+  const Layout layout = kernel.traits.layout;
+  if ((layout == Layout::thread_is_team || layout == Layout::group_is_team) && stated_teams > 0)
+    return group_lanes;
+  if (layout == Layout::group_is_thread && stated > 0)
+    return std::min(stated, default_workers(kernel) / group_lanes) * group_lanes;
+  if (layout == Layout::as_written && stated > 0) return std::max(std::min(stated, most_workers(kernel)), 1U);
   std::uint32_t workers = default_workers(kernel);
+  if (kernel.traits.inner_work != InnerWork::minds_team_size && workers > 1 && request.trip_count > 0)
+    return workers_for_inner_loop(
+        kernel, std::min<std::uint64_t>(request.trip_count, stated_teams > 0 ? stated_teams : most_teams),
+        request.inner_iterations);
   // A few teams can signal their end to the host; see launch_loop in bench/.
   if (kernel.traits.is_light != 0 && request.trip_count <= protocol::Mailbox::most_flags * kernel.info.lanes)
     return workers;
@@ -71,6 +113,21 @@ std::uint64_t shared_local_bytes_per_team(const KernelFacts& kernel, std::uint32
   return std::uint64_t{kernel.traits.shared_local_bytes} * (is_generic(kernel) ? 1 : workers);
 }
 
+// Teams of several rounds that fill the device only a few times must do so a whole number of times.
+std::uint64_t teams_for_loop(const KernelTraits& traits, std::uint64_t most, std::uint64_t resident) {
+  if (traits.iterations_per_thread == 1 || (traits.is_light == 0 && most < 2 * resident)) return most;
+  const std::uint64_t fillings = std::max<std::uint64_t>(most / (resident * traits.iterations_per_thread), 1);
+  return divide_up(
+      most, fillings > 2 * few_waves ? traits.iterations_per_thread : divide_up(most, fillings * resident));
+}
+
+// With few iterations for each team, neighbouring ones run at the same time and share the cache.
+std::uint64_t teams_for_nest(const GridRequest& request, std::uint64_t resident) {
+  if (request.inner_iterations == 0) return waves * resident;
+  return std::max(few_waves * resident, divide_up(request.trip_count, divide_up(iterations_per_block_start,
+                                                                                request.inner_iterations)));
+}
+
 std::uint32_t choose_teams(const KernelFacts& kernel, const GridRequest& request, const GridLimits& limits,
                            std::uint32_t workers) {
   if (request.teams[0] > 0) return std::min(request.teams[0], most_teams);
@@ -82,10 +139,9 @@ std::uint32_t choose_teams(const KernelFacts& kernel, const GridRequest& request
   std::uint64_t teams = resident;
   if (request.trip_count > 0 && shares_loop_among_threads(kernel)) {
     const std::uint64_t most = divide_up(request.trip_count, workers);
-    teams = std::max(std::min(most, resident),
-                     reduces(kernel) ? 1 : divide_up(most, kernel.traits.iterations_per_thread));
+    teams = reduces(kernel) ? std::min(most, resident) : teams_for_loop(kernel.traits, most, resident);
   } else if (request.trip_count > 0) {
-    teams = std::min(request.trip_count, reduces(kernel) ? resident : waves * resident);
+    teams = std::min(request.trip_count, reduces(kernel) ? resident : teams_for_nest(request, resident));
   }
 
   if (reduces(kernel))
@@ -158,11 +214,10 @@ void measure_residency(const backend::Kernel& kernel, const GridLimits& limits, 
 }
 
 Result<GridChoice> choose_grid(const KernelFacts& kernel, GridRequest request, const GridLimits& limits) {
+  GridChoice choice{.grid = {}, .group_lanes = choose_group_lanes(kernel, request)};
   // From here on it counts the threads that the loop could keep busy.
-  if (kernel.traits.lanes_per_team > 1)
-    request.trip_count =
-        std::min<std::uint64_t>(request.trip_count, most_teams) * kernel.traits.lanes_per_team;
-  GridChoice choice;
+  if (choice.group_lanes > 1)
+    request.trip_count = std::min<std::uint64_t>(request.trip_count, most_teams) * choice.group_lanes;
   choice.grid.may_print = kernel.traits.completion == protocol::Completion::unsignalled;
   std::uint32_t workers = 1;
   if (kernel.environment.mode == ExecutionMode::bare) {
@@ -172,7 +227,7 @@ Result<GridChoice> choose_grid(const KernelFacts& kernel, GridRequest request, c
     }
     if (auto fits = check_bare_grid(kernel, choice.grid); !fits) return fits.error();
   } else {
-    workers = choose_workers(kernel, request, limits);
+    workers = choose_workers(kernel, request, limits, choice.group_lanes);
     choice.grid.threads[0] = block_threads(kernel, workers);
     if (is_generic(kernel))
       choice.grid.main_thread = protocol::main_thread(choice.grid.threads[0], kernel.info.lanes);

@@ -17,6 +17,7 @@ struct GridRequest {
   // From omp_set_num_teams and omp_set_teams_thread_limit or their settings. A clause overrides them.
   std::uint32_t default_teams = 0;
   std::uint32_t default_thread_limit = 0;
+  std::uint64_t inner_iterations = 0;  // Roughly, of the loop that the threads of a team share.
 };
 
 struct KernelFacts {
@@ -37,6 +38,7 @@ struct GridLimits {
 struct GridChoice {
   backend::Grid grid;
   std::uint32_t shared_stack_bytes = 0;
+  std::uint32_t group_lanes = 1;
   bool needs_heap = false;
 };
 

@@ -1,6 +1,7 @@
 #include "launch/launcher.h"
 
 #include <algorithm>
+#include <bit>
 #include <chrono>
 
 namespace slipway::launch {
@@ -14,9 +15,11 @@ Result<Launcher::Prepared> Launcher::prepare(const Kernel& kernel, const GridReq
   if (const std::size_t record_bytes = kernel.facts.environment.reduction_record_bytes; record_bytes > 0)
     if (auto reserved = reserve_scratch(choice->grid.teams[0], record_bytes); !reserved)
       return reserved.error();
-  return Prepared{choice->grid,
-                  {bits(scratch_.address() + counter_bytes_), kernel.facts.traits.slots_in_memory,
-                   choice->shared_stack_bytes}};
+  const std::uint64_t scratch =
+      has_groups(kernel.facts.traits)
+          ? protocol::LaunchWord::scratch_for_groups(std::countr_zero(choice->group_lanes))
+          : bits(scratch_.address() + counter_bytes_);
+  return Prepared{choice->grid, {scratch, kernel.facts.traits.slots_in_memory, choice->shared_stack_bytes}};
 }
 
 void Launcher::ask_for_signal(const Kernel& kernel, bool has_inline_results, Prepared& launch) {

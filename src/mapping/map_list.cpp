@@ -19,15 +19,14 @@ void MapList::add(const MapItem& item, Mapper mapper) {
   container_ = last_member_ = items.size() - 1;
   inherited_modifiers_ =
       item.type.bits() & (MapType::always | MapType::remove | MapType::hold | MapType::close);
-  const std::uint32_t passed =
-      item.type.bits() & ~(MapType::parameter | MapType::returned | MapType::present);
+  const std::uint32_t passed = item.type.bits() & ~(MapType::returned | MapType::present);
   mapper(this, item.base, item.begin, static_cast<std::int64_t>(item.bytes), passed, item.name);
 }
 
 // A mapper reports each element of an array, and each member of each element. Folding those that add nothing
 // keeps the list at about one item for each pointer.
 void MapList::add_component(MapItem component) {
-  // Flang's mappers mark their components as parameters, though the kernel has none for them.
+  // The kernel has no parameter for a component, whatever the mapper says.
   component.type = (component.type.bits() & ~(MapType::implicit | MapType::parameter)) | inherited_modifiers_;
   if (!component.has_pointer() && component.is_data()) {
     const MapItem& container = items[container_];

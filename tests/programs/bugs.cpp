@@ -100,7 +100,7 @@ void partial_barrier_in_generic_kernel() {
 #pragma omp target
   {
     omp_set_dynamic(0);
-#pragma omp parallel num_threads(64)
+#pragma omp parallel num_threads(128)
     skip_barrier();
   }
 }

@@ -128,6 +128,43 @@ void private_to_the_team() {
   CHECK(mistakes == 0);
 }
 
+// Only the variables that no region writes, and that have no other name, may be passed by value.
+template <bool Converted>
+void check_scalars_of_a_team() {
+  constexpr int rows = 20;
+  double results[rows];
+#pragma omp target teams distribute map(from : results) thread_limit(40)
+  for (int row = 0; row < rows; ++row) {
+    if (!Converted) omp_set_dynamic(0);
+    const auto letter = static_cast<char>(-row);
+    const float half = 0.5F * static_cast<float>(row);
+    double* const result = &results[row];
+    int in_clause = 1, written = 0, aliased = 0, passed_on = 0;
+    int* const alias = &aliased;
+#pragma omp parallel if (++in_clause > 0)
+    {
+#pragma omp single
+      {
+        *alias = written = 100;
+#pragma omp parallel
+        passed_on = 1000;
+      }
+#pragma omp single
+      *result = letter + static_cast<double>(half) + in_clause + aliased;
+    }
+    in_clause = 7;
+#pragma omp parallel
+#pragma omp single
+    *result += in_clause + written + passed_on;
+  }
+  CHECK_EACH(row, rows, results[row] == 1209 - 0.5 * row);
+}
+
+void scalars_of_a_team() {
+  check_scalars_of_a_team<true>();
+  check_scalars_of_a_team<false>();
+}
+
 int counter;
 int cells[64];
 #pragma omp declare target enter(counter, cells)
@@ -149,4 +186,4 @@ void sequential_loop_over_a_global() {
 
 TEST_MAIN(CASE(sequential_loop_over_a_global), CASE(seventy_captures), CASE(large_array),
           NAMED_CASE(thousands_of_large_arrays), CASE(recursion), CASE(thousands_of_teams),
-          CASE(locals_of_workers), CASE(private_to_the_team))
+          CASE(scalars_of_a_team), CASE(locals_of_workers), CASE(private_to_the_team))

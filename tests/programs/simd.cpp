@@ -1,5 +1,5 @@
-// `simd` inside `teams distribute`, which the speed passes spread over lanes, and clauses stated at their
-// defaults, which they must keep.
+// `simd` inside `teams distribute` or a combined loop, which the speed passes spread over lanes, and clauses
+// stated at their defaults, which they must keep.
 //! gpus | | ok
 //! virtual virtual64 | SLIPWAY_VIRTUAL_SEED=1 | ok
 #include "check.h"
@@ -85,6 +85,69 @@ void loops_that_must_stay_on_one_thread() {
       i, rows,
       from_array[i] == 2 * i + 20 && lasts[i] == 19 * i && running[i] == 190 && grid_of_ones[i][19] == 1);
   CHECK(visits == rows);
+
+  // These lack their reduction clauses.
+  const auto add = [](int& total, int value) { total += value; };
+#pragma omp target teams distribute parallel for map(running) map(to : grid_of_ones)
+  for (int i = 0; i < rows; ++i) {
+#pragma omp simd
+    for (int j = 0; j < columns; ++j) running[i] += grid_of_ones[i][j];
+  }
+#pragma omp target teams distribute map(running) map(to : grid_of_ones)
+  for (int i = 0; i < rows; ++i) {
+#pragma omp simd
+    for (int j = 0; j < columns; ++j) add(running[i], grid_of_ones[i][j]);
+  }
+  CHECK_EACH(i, rows, running[i] == 190 + 2 * 20);
+}
+
+// Here a group of lanes stands in for one thread of the combined loop, whatever the limit.
+void check_rows_of_a_combined_loop(int teams, int limit) {
+  static int grid[rows][rows];
+  int sums[rows];
+#pragma omp target teams distribute parallel for map(from : grid, sums) num_teams(teams) thread_limit(limit)
+  for (int i = 0; i < rows; ++i) {
+#pragma omp simd
+    for (int j = 0; j < rows; ++j) grid[i][j] = i + j;
+    int sum = grid[i][rows - 1];
+#pragma omp simd reduction(+ : sum)
+    for (int j = 0; j < i; ++j) sum += grid[i][j];
+    sums[i] = sum;
+  }
+  CHECK_EACH(i, rows, sums[i] == i + rows - 1 + i * i + i * (i - 1) / 2);
+}
+
+void rows_of_combined_loops() {
+  for (const int teams : {1, 3, 100})
+    for (const int limit : {1, 5, 1000}) check_rows_of_a_combined_loop(teams, limit);
+
+  static int cube[5][rows][rows];
+  const int planes = opaque(5), columns = opaque(rows);
+#pragma omp target teams loop collapse(2) map(cube)
+  for (int k = 0; k < planes; ++k)
+    for (int i = 0; i < columns; ++i) {
+      cube[k][i][0] += 1000;
+#pragma omp loop
+      for (int j = 0; j < columns; ++j) cube[k][i][j] += (k * rows + i) * rows + j;
+    }
+  CHECK_EACH(n, 5 * rows * rows,
+             cube[n / rows / rows][n / rows % rows][n % rows] == n + (n % rows == 0 ? 1000 : 0));
+}
+
+// The size of a group follows the length of its loop, once there are enough rows to fill the device.
+void rows_of_each_length() {
+  constexpr int many = 20'000, longest = 130;
+  static int cells[many * longest], sums[many];
+  for (const int length : {0, 1, 3, 9, 17, 33, 70, longest}) {
+#pragma omp target teams distribute parallel for map(alloc : cells) map(from : sums)
+    for (int i = 0; i < many; ++i) {
+      int sum = 0;
+#pragma omp simd reduction(+ : sum)
+      for (int j = 0; j < length; ++j) sum += cells[i * length + j] = i + j;
+      sums[i] = sum;
+    }
+    CHECK_EACH(i, many, sums[i] == i * length + length * (length - 1) / 2);
+  }
 }
 
 // Each states what Clang would have chosen anyway, and then looks at who ran each iteration.
@@ -112,5 +175,6 @@ void clauses_at_their_defaults() {
 
 }  // namespace
 
-TEST_MAIN(CASE(reductions_of_each_kind), CASE(stated_team_counts), CASE(loops_that_must_stay_on_one_thread),
+TEST_MAIN(CASE(reductions_of_each_kind), CASE(stated_team_counts), CASE(rows_of_each_length),
+          CASE(rows_of_combined_loops), CASE(loops_that_must_stay_on_one_thread),
           CASE(clauses_at_their_defaults))

@@ -8,6 +8,8 @@
 //! virtual | SLIPWAY_VIRTUAL_SEED=2 contended_locks | ok
 //! virtual64 | contended_locks | fails: deadlock: .*lock step
 //! virtual64 | spin_on_a_flag | fails: deadlock: .*lock step
+#include <algorithm>
+
 #include "check.h"
 
 namespace {
@@ -188,7 +190,68 @@ void atomics() {
   CHECK_EACH(i, 500, tickets[i] == 1);
 }
 
+// Each becomes another instruction than the one that Clang asks for. The values cross zero.
+template <class Real>
+void check_real_atomics(Real shift) {
+  Real left = 1000, highest = -1e9, lowest = 1e9;
+#pragma omp target teams distribute parallel for map(left, highest, lowest)
+  for (int i = 0; i < 500; ++i) {
+    const Real value = i == 77 ? __builtin_nanf("") : static_cast<Real>(i * 7 % 500) + shift;
+#pragma omp atomic
+    left -= Real{0.25};
+#pragma omp atomic compare
+    if (highest < value) {
+      highest = value;
+    }
+#pragma omp atomic compare
+    if (lowest > value) {
+      lowest = value;
+    }
+  }
+  CHECK(left == 875 && highest == 499 + shift && lowest == shift);
+}
+
+// The counters are reached through a loaded pointer, so their kind of memory is unknown.
+template <class Integer>
+void check_integer_atomics() {
+  Integer cells[6] = {1000, 0x7fff, 0, 0, 300, 300};
+  struct {
+    Integer* cells;
+  } holder{cells};
+#pragma omp target teams distribute parallel for map(to : holder) map(holder.cells[ : 6])
+  for (int i = 0; i < 501; ++i) {
+    Integer* const cell = holder.cells;
+    const auto value = static_cast<Integer>(i - 1);
+#pragma omp atomic
+    cell[0] -= 1;
+#pragma omp atomic
+    cell[1] &= ~(Integer{1} << i % 4);
+#pragma omp atomic
+    cell[2] |= Integer{1} << i % 5;
+#pragma omp atomic
+    cell[3] ^= 6;
+#pragma omp atomic compare
+    cell[4] = cell[4] < value ? value : cell[4];
+#pragma omp atomic compare
+    cell[5] = cell[5] > value ? value : cell[5];
+  }
+  CHECK(cells[0] == 499 && cells[1] == 0x7ff0 && cells[2] == 31 && cells[3] == 6);
+  CHECK(cells[4] == std::max<Integer>(499, -1) && cells[5] == std::min<Integer>(0, -1));
+}
+
+void atomics_of_each_type() {
+  for (const int shift : {-1000, -250, 3}) {
+    check_real_atomics<float>(static_cast<float>(shift));
+    check_real_atomics<double>(shift);
+  }
+  check_integer_atomics<int>();
+  check_integer_atomics<unsigned>();
+  check_integer_atomics<long>();
+  check_integer_atomics<unsigned long>();
+}
+
 }  // namespace
 
-TEST_MAIN(CASE(barriers), CASE(barriers_in_uneven_teams), CASE(one_thread_constructs), CASE(critical_sections), CASE(locks),
-          NAMED_CASE(contended_locks), NAMED_CASE(spin_on_a_flag), CASE(atomics))
+TEST_MAIN(CASE(barriers), CASE(barriers_in_uneven_teams), CASE(one_thread_constructs),
+          CASE(critical_sections), CASE(locks), NAMED_CASE(contended_locks), NAMED_CASE(spin_on_a_flag),
+          CASE(atomics), CASE(atomics_of_each_type))

@@ -41,6 +41,39 @@ TEST_F(GridTest, SpreadsAShortLoopOverTheCard) {
   }
 }
 
+TEST_F(GridTest, GivesALightLoopSeveralIterationsOnlyOnceTheCardIsFull) {
+  kernel.traits.is_light = 1;
+  kernel.traits.iterations_per_thread = 4;
+  const auto threads = [&](std::uint64_t iterations) {
+    const auto chosen = grid({.trip_count = iterations});
+    return std::uint64_t{chosen.teams[0]} * chosen.threads[0];
+  };
+  EXPECT_EQ(threads(kernel.resident_threads), kernel.resident_threads);
+  EXPECT_EQ(threads(5 * kernel.resident_threads), kernel.resident_threads);
+  EXPECT_EQ(threads(400 * kernel.resident_threads), 100 * kernel.resident_threads);
+}
+
+TEST_F(GridTest, FitsATeamToItsInnerLoop) {
+  kernel.environment.mode = protocol::ExecutionMode::converted;
+  const GridRequest short_rows{.trip_count = 1'000'000, .inner_iterations = 20};
+  EXPECT_EQ(grid(short_rows).threads[0], 128U);
+  kernel.traits.inner_work = protocol::InnerWork::reducing;
+  EXPECT_EQ(grid(short_rows).threads[0], 32U);
+  EXPECT_EQ(grid({.trip_count = 10, .inner_iterations = 1'000'000}).threads[0], 1024U);
+  EXPECT_EQ(grid({.threads = {100}, .trip_count = 10, .inner_iterations = 1'000'000}).threads[0], 100U);
+}
+
+TEST_F(GridTest, FitsAGroupOfLanesToItsSimdLoop) {
+  kernel.traits.layout = protocol::Layout::group_is_thread;
+  const auto lanes = [&](std::uint64_t rows, std::uint64_t length) {
+    return choose_grid(kernel, {.trip_count = rows, .inner_iterations = length}, limits).value().group_lanes;
+  };
+  EXPECT_EQ(lanes(1'000'000, 3), 1U);
+  EXPECT_EQ(lanes(1'000'000, 27), 8U);
+  EXPECT_EQ(lanes(1'000'000, 5000), 32U);
+  EXPECT_EQ(lanes(100, 0), 32U);
+}
+
 TEST_F(GridTest, GivesAPlainLoopNoSharedMemoryOrHeap) {
   const auto choice = choose_grid(kernel, {.trip_count = 1000}, limits).value();
   EXPECT_EQ(choice.grid.dynamic_shared_bytes, 0U);

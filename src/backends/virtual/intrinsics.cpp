@@ -6,6 +6,7 @@
 
 #include "backends/virtual/rewriter.h"
 #include "protocol/annotations.h"
+#include "protocol/reductions.h"
 
 namespace slipway::virtual_gpu {
 
@@ -61,20 +62,21 @@ Value* Rewriter::emulate_assembly(CallInst& call, StringRef text) {
   if (text == SLIPWAY_NOTE_PRINT)
     return call_hook(hooks::print, thread_, call.getArgOperand(0), call.getArgOperand(1), site());
   if (text.ends_with("%dynamic_smem_size;")) return read_nvidia_register("dynamic_smem_size");
-  if (text.consume_front("red.global.add.")) {
+  for (const auto& [operation, name] : protocol::reduction_forms) {
+    if (!text.starts_with("red.") || !text.contains(name)) continue;
     Value* address = convert(call.getArgOperand(0), builder_.getPtrTy());
     Value* value = call.getArgOperand(1);
     const std::uint64_t bytes = function_.getDataLayout().getTypeStoreSize(value->getType());
     check(address, builder_.getInt64(bytes), bytes, true);
-    return builder_.CreateAtomicRMW(text.starts_with("f") ? AtomicRMWInst::FAdd : AtomicRMWInst::Add, address,
-                                    value, {}, AtomicOrdering::Monotonic);
+    return builder_.CreateAtomicRMW(operation, address, value, {}, AtomicOrdering::Monotonic);
   }
   const bool is_fence =
       text.starts_with("fence.acq_rel.") || text.starts_with("fence.sc.") || text.starts_with("membar.");
   if (is_fence) builder_.CreateFence(AtomicOrdering::SequentiallyConsistent);
   if (is_fence || text.starts_with("nanosleep.")) return call_hook(hooks::yield, thread_, site());
   next_barrier_is_aligned_ |= text == SLIPWAY_NOTE_ALIGNED;
-  const bool does_nothing = text.empty() || text == SLIPWAY_NOTE_OPAQUE || text == SLIPWAY_NOTE_ALIGNED;
+  const bool does_nothing = text.empty() || text == SLIPWAY_NOTE_OPAQUE || text == SLIPWAY_NOTE_ALIGNED ||
+                            text.starts_with(SLIPWAY_NOTE_BALLAST);
   return does_nothing && call.getType()->isVoidTy() ? thread_ : nullptr;
 }
 

@@ -27,9 +27,40 @@ test_collapsed_loop_has_no_barrier_or_runtime_call() {
 
 test_nested_loop_keeps_its_captures_in_registers() {
   expect 0 "trip count" cc -O2 --offload-arch=virtual -Rpass=slipway -DNESTED -c "$sources/shapes.c"
+  expect 0 "by value" cc -O2 --offload-arch=virtual -Rpass=slipway -DNESTED -c "$sources/shapes.c"
   linked_kernel -DNESTED >fast.ll
   expect 0 "store double" cat fast.ll
   expect 1 '^$' grep -E '@[a-z]*_shared[0-9.]*\b[,) ]' <(grep -v dynamic_shared fast.ll)
+}
+
+test_accumulation_gets_a_body_for_disjoint_arrays_and_room_for_loads() {
+  linked_kernel -DPRODUCT >fast.ll
+  expect 0 "slipway.ballast.*noalias" cat fast.ll
+  linked_kernel -DNESTED >fast.ll
+  expect 1 '^$' grep -e slipway.ballast -e 'alias.scope' fast.ll
+}
+
+test_inner_loop_is_shared_among_lanes_only_along_rows() {
+  linked_kernel -DLOOPS -DPLACE='i * columns + j' >fast.ll
+  expect 0 bar.warp.sync.*store.double cat fast.ll
+  cc -O2 --offload-arch=virtual -Rpass=slipway -DLOOPS -DPLACE='j * rows + i' -c "$sources/shapes.c" 2>remarks
+  expect 1 '^$' grep "group of lanes" remarks
+}
+
+test_atomic_subtraction_is_one_instruction() {
+  linked_kernel -DSCATTER >fast.ll
+  expect 0 red.global.add.f64 cat fast.ll
+}
+
+test_private_array_stays_in_registers() {
+  expect 0 "unrolled the loop" cc -O2 --offload-arch=virtual -Rpass=slipway -DPRIVATE_ARRAY -c "$sources/shapes.c"
+  linked_kernel -DPRIVATE_ARRAY >fast.ll
+  expect 1 '^$' grep alloca fast.ll
+}
+
+test_tile_of_46_kilobytes_is_in_shared_memory() {
+  linked_kernel -DLARGE_TILE >fast.ll
+  expect 0 'getelementptr[^@]*addrspace.3. @[a-z]*_shared' cat fast.ll
 }
 
 test_constant_table_is_not_read_from_the_stack() {
