@@ -72,7 +72,7 @@ struct Jacobi {
 };
 
 struct Gemv {
-  int rows = opaque(1 << 15), columns = opaque(1024), n = rows * columns;
+  int columns = opaque(1024), n = 1 << 25, rows = n / columns;
   std::vector<double> matrix = pattern(n), x = pattern(columns), y = pattern(rows);
   template <class Expected>
   [[nodiscard]] bool has_rows(Expected expected) const {

@@ -194,24 +194,44 @@ Outcome stencil() {
   return {time, problem.is_right()};
 }
 
+template <int Threads>
 __global__ void gemv_kernel(const double* matrix, const double* x, double* y, int columns) {
-  __shared__ cub::BlockReduce<double, 128>::TempStorage storage;
+  __shared__ typename cub::BlockReduce<double, Threads>::TempStorage storage;
   double sum = 0;
-  for (int j = threadIdx.x; j < columns; j += 128)
+  for (int j = threadIdx.x; j < columns; j += Threads)
     sum += matrix[std::size_t{blockIdx.x} * columns + j] * x[j];
-  sum = cub::BlockReduce<double, 128>(storage).Sum(sum);
+  sum = cub::BlockReduce<double, Threads>(storage).Sum(sum);
   if (threadIdx.x == 0) y[blockIdx.x] = sum;
 }
 
-Outcome gemv() {
-  Gemv problem;
+__global__ void gemv_by_warps(const double* matrix, const double* x, double* y, int columns) {
+  __shared__ cub::WarpReduce<double>::TempStorage storage[256 / 32];
+  const std::size_t row = grid_thread() / 32;
+  double sum = 0;
+  for (int j = threadIdx.x % 32; j < columns; j += 32) sum += matrix[row * columns + j] * x[j];
+  sum = cub::WarpReduce<double>(storage[threadIdx.x / 32]).Sum(sum);
+  if (threadIdx.x % 32 == 0) y[row] = sum;
+}
+
+__global__ void gemv_by_threads(const double* __restrict__ matrix, const double* __restrict__ x,
+                                double* __restrict__ y, int columns) {
+  const std::size_t row = grid_thread();
+  y[row] = 0;
+  for (int j = 0; j < columns; ++j) y[row] += matrix[row * columns + j] * x[j];
+}
+
+Outcome gemv_with(decltype(gemv_by_warps)* kernel, int columns, int row_threads, int block_threads) {
+  Gemv problem{opaque(columns)};
   const double time = time_with(
       [&](double* matrix, double* x, double* y) {
-        gemv_kernel<<<problem.rows, 128, 0, stream>>>(matrix, x, y, problem.columns);
+        kernel<<<problem.rows * row_threads / block_threads, block_threads, 0, stream>>>(matrix, x, y,
+                                                                                         columns);
       },
       problem.matrix, problem.x, problem.y);
   return {time, problem.is_right()};
 }
+
+Outcome gemv() { return gemv_with(gemv_kernel<128>, 1024, 128, 128); }
 
 __global__ void sparse_kernel(const int* starts, const int* columns, const double* values, const double* x,
                               double* y, int rows) {
@@ -353,6 +373,10 @@ int main(int argc, char** argv) {
               {"gemv_nested", gemv},
               {"gemv_call", gemv},
               {"gemv_simd", gemv},
+              {"gemv_loop", gemv},
+              {"gemv_short_rows", [] { return gemv_with(gemv_by_warps, 32, 32, 256); }},
+              {"gemv_few_rows", [] { return gemv_with(gemv_kernel<1024>, 1 << 19, 1024, 1024); }},
+              {"gemv_in_place", [] { return gemv_with(gemv_by_threads, 1024, 1, 128); }},
               {"transpose_tiled", [] { return transpose(true); }},
               {"matmul_tiled", tiled_product},
               {"map_pinned_3x256MB", [] { return pinned_round_trip(1 << 25); }}},

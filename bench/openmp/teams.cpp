@@ -44,22 +44,24 @@ double time_rows(Gemv& problem, Kernel kernel) {
 }
 
 template <class Kernel>
-Outcome gemv_by(Kernel kernel) {
-  Gemv problem;
+Outcome gemv_by(Kernel kernel, int columns = 1024) {
+  Gemv problem{opaque(columns)};
   const double time = time_rows(problem, kernel);
   return {time, problem.is_right()};
 }
 
-Outcome gemv_nested() {
-  return gemv_by([](const double* matrix, const double* x, double* y, int rows, int columns) {
+Outcome gemv_nested(int length) {
+  return gemv_by(
+      [](const double* matrix, const double* x, double* y, int rows, int columns) {
 #pragma omp target teams distribute
-    for (int i = 0; i < rows; ++i) {
-      double sum = 0;
+        for (int i = 0; i < rows; ++i) {
+          double sum = 0;
 #pragma omp parallel for reduction(+ : sum)
-      for (int j = 0; j < columns; ++j) sum += matrix[static_cast<std::size_t>(i) * columns + j] * x[j];
-      y[i] = sum;
-    }
-  });
+          for (int j = 0; j < columns; ++j) sum += matrix[static_cast<std::size_t>(i) * columns + j] * x[j];
+          y[i] = sum;
+        }
+      },
+      length);
 }
 
 Outcome gemv_call() {
@@ -77,6 +79,28 @@ Outcome gemv_simd() {
 #pragma omp simd reduction(+ : sum)
       for (int j = 0; j < columns; ++j) sum += matrix[static_cast<std::size_t>(i) * columns + j] * x[j];
       y[i] = sum;
+    }
+  });
+}
+
+Outcome gemv_loop() {
+  return gemv_by([](const double* matrix, const double* x, double* y, int rows, int columns) {
+#pragma omp target teams loop
+    for (int i = 0; i < rows; ++i) {
+      double sum = 0;
+#pragma omp loop reduction(+ : sum)
+      for (int j = 0; j < columns; ++j) sum += matrix[static_cast<std::size_t>(i) * columns + j] * x[j];
+      y[i] = sum;
+    }
+  });
+}
+
+Outcome gemv_in_place() {
+  return gemv_by([](const double* matrix, const double* x, double* y, int rows, int columns) {
+#pragma omp target teams distribute parallel for
+    for (int i = 0; i < rows; ++i) {
+      y[i] = 0;
+      for (int j = 0; j < columns; ++j) y[i] += matrix[static_cast<std::size_t>(i) * columns + j] * x[j];
     }
   });
 }
@@ -196,9 +220,13 @@ Outcome device_heap() {
 }  // namespace
 
 void add_team_cases(Cases& cases) {
-  cases.insert(cases.end(), {{"gemv_nested", gemv_nested},
+  cases.insert(cases.end(), {{"gemv_nested", [] { return gemv_nested(1024); }},
+                             {"gemv_short_rows", [] { return gemv_nested(32); }},
+                             {"gemv_few_rows", [] { return gemv_nested(1 << 19); }},
                              {"gemv_call", gemv_call},
                              {"gemv_simd", gemv_simd},
+                             {"gemv_loop", gemv_loop},
+                             {"gemv_in_place", gemv_in_place},
                              {"gemv_generic", gemv_generic},
                              {"team_scratch", team_scratch},
                              {"shared_recursion", shared_recursion},
