@@ -22,11 +22,7 @@ constexpr StringLiteral limit_attribute = "slipway-max-threads";
 // The runtime's own indirect calls go to functions that its callers name, or that only the host starts.
 bool has_open_indirect_call(Function& function) {
   const StringRef name = function.getName();
-  if (is_runtime_function(name) || name.starts_with("_ZN7slipway")) return false;
-  return any_of(instructions(function), [](const Instruction& instruction) {
-    const auto* call = dyn_cast<CallBase>(&instruction);
-    return call != nullptr && call->isIndirectCall();
-  });
+  return !is_runtime_function(name) && !name.starts_with("_ZN7slipway") && has_indirect_call(function);
 }
 
 // Outlined regions and callbacks are only ever passed to the runtime, which calls them on behalf of the
@@ -78,6 +74,19 @@ bool is_kernel(const Function& function) { return function.hasFnAttribute("kerne
 
 bool is_runtime_function(StringRef name) {
   return name.starts_with("__kmpc_") || name.starts_with("__slipway_");
+}
+
+bool is_vendor_math(StringRef name) { return name.starts_with("__nv_") || name.starts_with("__ocml_"); }
+
+bool reads_special_register(StringRef name) {
+  return name.contains(".sreg.") || name.starts_with("llvm.amdgcn.work");
+}
+
+bool has_indirect_call(const Function& function) {
+  return any_of(instructions(function), [](const Instruction& instruction) {
+    const auto* call = dyn_cast<CallBase>(&instruction);
+    return call != nullptr && call->isIndirectCall();
+  });
 }
 
 bool is_from_flang(const Module& module) { return module.getSourceFileName() == "FIRModule"; }

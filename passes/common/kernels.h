@@ -18,6 +18,10 @@ inline constexpr unsigned shared_address_space = 3;
 bool is_nvptx(const llvm::Module& module);
 bool is_kernel(const llvm::Function& function);
 bool is_runtime_function(llvm::StringRef name);
+bool is_vendor_math(llvm::StringRef name);
+// Whether the intrinsic may tell a thread its place in the grid.
+bool reads_special_register(llvm::StringRef name);
+bool has_indirect_call(const llvm::Function& function);
 bool is_from_flang(const llvm::Module& module);
 bool is_gpu_module(const llvm::Module& module);
 llvm::SmallVector<llvm::Function*> kernels_of(llvm::Module& module);

@@ -1,5 +1,5 @@
 // Steers atomic updates to the hardware's own instructions. The alternative is a loop around
-// compare-and-swap, which under contention is slower by orders of magnitude.
+// compare-and-swap, which must retry under contention.
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InlineAsm.h>

@@ -64,15 +64,11 @@ Estimate estimate(const Value& value, const Captured& captured, unsigned depth =
 bool minds_team_size(Function* function) {
   const StringRef name = function->getName();
   if (function->isDeclaration())
-    return function->isIntrinsic()
-               ? name.contains(".sreg.") || name.starts_with("llvm.amdgcn.work")
-               : !is_runtime_function(name) && !name.starts_with("__nv_") && !name.starts_with("__ocml_");
-  return any_of(
-             calls_in(*function, parallel_entry),
-             [](const CallInst* parallel) { return constant_argument(*parallel, threads_argument) != -1; }) ||
-         any_of(instructions(*function), [](const Instruction& instruction) {
-           const auto* call = dyn_cast<CallBase>(&instruction);
-           return call != nullptr && call->isIndirectCall();
+    return function->isIntrinsic() ? reads_special_register(name)
+                                   : !is_runtime_function(name) && !is_vendor_math(name);
+  return has_indirect_call(*function) ||
+         any_of(calls_in(*function, parallel_entry), [](const CallInst* parallel) {
+           return constant_argument(*parallel, threads_argument) != -1;
          });
 }
 

@@ -192,12 +192,10 @@ void publish_traits(Module& module) {
     };
     // The driver sizes the stack itself if it can see every call.
     const bool has_open_stack = any_of(reached, [&](Function* function) {
-      return recursive.contains(function) ||
+      return recursive.contains(function) || has_indirect_call(*function) ||
              any_of(instructions(*function), [](const Instruction& instruction) {
-               const auto* call = dyn_cast<CallBase>(&instruction);
                const auto* variable = dyn_cast<AllocaInst>(&instruction);
-               return (call != nullptr && call->isIndirectCall()) ||
-                      (variable != nullptr && !variable->isStaticAlloca());
+               return variable != nullptr && !variable->isStaticAlloca();
              });
     });
     const bool is_small = is_light(*kernel, reached);

@@ -118,7 +118,7 @@ bool can_be_repeated(Instruction& instruction) {
   Function* callee = isa<CallInst>(instruction) ? cast<CallInst>(instruction).getCalledFunction() : nullptr;
   return callee != nullptr && all_of(reachable_from(*callee, Follow::calls), [](Function* function) {
            const StringRef name = function->getName();
-           if (name.starts_with("__nv_") || name.starts_with("__ocml_")) return true;
+           if (is_vendor_math(name)) return true;
            if (function->isDeclaration())
              return is_runtime_function(name)
                         ? !name.contains("reduce") && !name.contains("_shared")

@@ -18,11 +18,8 @@ constexpr std::int64_t most_local_bytes = 1024;
 
 bool is_unaware_of_teams(const Function& declared) {
   const StringRef name = declared.getName();
-  if (declared.isIntrinsic())
-    return !declared.isConvergent() && !name.contains(".sreg.") && !name.starts_with("llvm.amdgcn.work");
-  constexpr std::array prefixes{"__nv_",
-                                "__ocml_",
-                                "__kmpc_target_",
+  if (declared.isIntrinsic()) return !declared.isConvergent() && !reads_special_register(name);
+  constexpr std::array prefixes{"__kmpc_target_",
                                 "__kmpc_global_thread_num",
                                 "__kmpc_distribute_static_",
                                 "__kmpc_alloc_shared",
@@ -36,7 +33,7 @@ bool is_unaware_of_teams(const Function& declared) {
                                 "__kmpc_reduction_get_fixed_buffer",
                                 "__kmpc_get_hardware_num_threads_in_block"};
   constexpr std::array names{"vprintf", "printf", "__assert_fail", "malloc", "free"};
-  return is_contained(names, name) ||
+  return is_vendor_math(name) || is_contained(names, name) ||
          any_of(prefixes, [&](StringRef prefix) { return name.starts_with(prefix); });
 }
 

@@ -130,8 +130,7 @@ std::uint64_t teams_for_nest(const GridRequest& request, std::uint64_t resident)
 
 std::uint32_t choose_teams(const KernelFacts& kernel, const GridRequest& request, const GridLimits& limits,
                            std::uint32_t workers) {
-  if (request.teams[0] > 0) return std::min(request.teams[0], most_teams);
-  if (request.default_teams > 0) return request.default_teams;
+  if (const std::uint32_t stated = teams_stated_in(request); stated > 0) return std::min(stated, most_teams);
 
   const std::uint64_t resident =
       std::clamp(kernel.resident_threads / round_up(block_threads(kernel, workers), kernel.info.lanes), 1U,
