@@ -1,14 +1,16 @@
-cmake_minimum_required(VERSION 3.25)
-project(Slipway VERSION 0.3.0 DESCRIPTION "An OpenMP GPU offload runtime for stock Clang" LANGUAGES C CXX)
+cmake_minimum_required(VERSION 4.4)
+project(Slipway VERSION 0.4.0 DESCRIPTION "An OpenMP GPU offload runtime for stock Clang" LANGUAGES C CXX)
 
 option(SLIPWAY_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
-option(SLIPWAY_HOST_ONLY "Build only the host library and its unit tests" OFF)
+option(SLIPWAY_HOST_ONLY "Build only the host library, the slipway command and the unit tests" OFF)
 set(SLIPWAY_CLANGS 22 19 CACHE STRING "The Clangs to build device libraries and plugins for, where they are installed")
 set(SLIPWAY_SANITIZE "" CACHE STRING "Sanitizers for host code, such as address,undefined")
 
 include(cmake/Common.cmake)
+include(cmake/Libomp.cmake)
 
 add_subdirectory(src)
+add_subdirectory(tools/slipway)
 if(NOT SLIPWAY_HOST_ONLY)
   add_subdirectory(device)
   add_subdirectory(passes)

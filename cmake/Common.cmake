@@ -1,10 +1,27 @@
 # Settings that every part of the build shares.
 
-set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_C_STANDARD 23)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+
+# Clang takes its C++ library from a GCC, so that is what is checked. GPU machines may build the host parts with theirs.
+include(CheckSourceCompiles)
+set(oldest_gcc 16)
+if(SLIPWAY_HOST_ONLY)
+  set(oldest_gcc 13)
+endif()
+check_source_compiles(CXX "#include <version>\nstatic_assert(_GLIBCXX_RELEASE >= ${oldest_gcc});\nint main() {}"
+                      SLIPWAY_HAS_GCC_${oldest_gcc})
+if(NOT SLIPWAY_HAS_GCC_${oldest_gcc})
+  unset(SLIPWAY_HAS_GCC_${oldest_gcc} CACHE)
+  message(FATAL_ERROR "Slipway needs the C++ library of GCC ${oldest_gcc} or later, and ${CMAKE_CXX_COMPILER} does not use "
+                      "one. Install that GCC. If Clang does not find it, add --gcc-install-dir=FOLDER to CXXFLAGS.")
+endif()
 
 # The build folder is laid out like an install prefix. Our libomptarget.so has a folder of its own, so that it never
 # hides LLVM's from programs that did not ask for it.
@@ -14,8 +31,14 @@ set(SLIPWAY_SHARE_DIR ${PROJECT_BINARY_DIR}/share)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${SLIPWAY_LIB_DIR})
 set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 
-set(SLIPWAY_WARNINGS -Wall -Wextra -Werror)
+# Debian's Abseil includes <ciso646>, which holds a #warning. Custom commands take SLIPWAY_WARNINGS.
+set(SLIPWAY_WARNINGS -Wall -Wextra -Wno-cpp)
 add_compile_options(${SLIPWAY_WARNINGS})
+if(NOT PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_COMPILE_WARNING_AS_ERROR OFF)
+elseif(CMAKE_COMPILE_WARNING_AS_ERROR)
+  list(APPEND SLIPWAY_WARNINGS -Werror)
+endif()
 if(NOT SLIPWAY_SANITIZE AND NOT CMAKE_BUILD_TYPE STREQUAL Debug)
   add_compile_options(-O2 -DNDEBUG)
 else()
@@ -44,13 +67,11 @@ if(NOT 22 IN_LIST SLIPWAY_LLVM_VERSIONS)
   message(FATAL_ERROR "Slipway needs Clang 22 and LLVM 22's headers. On Debian, scripts/set-up installs them.")
 endif()
 find_library(SLIPWAY_LLVM_LIBRARY LLVM-22 PATHS ${SLIPWAY_LLVM_PREFIX_22}/lib REQUIRED)
-set(SLIPWAY_OPENMP_HEADERS ${SLIPWAY_LLVM_PREFIX_22}/lib/clang/22/include)
 
 # Third-party code is headers or linked statically, so that programs need only libc, libstdc++ and libomp.
 find_package(Threads REQUIRED)
 find_package(absl REQUIRED)
-find_package(fmt REQUIRED)
-find_package(tl-expected REQUIRED)
 add_library(slipway_libraries INTERFACE)
-target_link_libraries(slipway_libraries INTERFACE tl::expected Threads::Threads ${CMAKE_DL_LIBS})
-target_include_directories(slipway_libraries INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(slipway_libraries INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
+file(GLOB protocol_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/protocol/*.h)
+target_sources(slipway_libraries INTERFACE FILE_SET HEADERS BASE_DIRS ${PROJECT_SOURCE_DIR} FILES ${protocol_headers})

@@ -4,10 +4,11 @@ add_library(slipway_base STATIC
   backends/thread_queue.cpp
   support/cores.cpp
   support/error.cpp
-  support/fmt.cpp
+  support/format.cpp
   support/ranks.cpp
   support/settings.cpp
   support/sizes.cpp)
+target_include_directories(slipway_base PUBLIC .)
 target_link_libraries(slipway_base PUBLIC slipway_libraries)
 
 # Everything below the C interface. Unit tests link it directly.
@@ -47,7 +48,7 @@ find_package(nlohmann_json REQUIRED)
 # For omp-tools.h, whichever compiler builds us.
 target_compile_options(slipway_core PUBLIC -idirafter ${SLIPWAY_OPENMP_HEADERS})
 target_precompile_headers(slipway_core PRIVATE <absl/container/btree_map.h> <absl/container/inlined_vector.h>
-                          <fmt/format.h> <algorithm> <chrono> <mutex> <thread> <tl/expected.hpp>)
+                          <algorithm> <chrono> <expected> <format> <mutex> <thread>)
 find_library(SLIPWAY_FFI libffi_pic.a REQUIRED)
 target_link_libraries(slipway_core PUBLIC slipway_base PRIVATE ${SLIPWAY_FFI} nlohmann_json::nlohmann_json)
 
@@ -63,10 +64,12 @@ add_library(omptarget SHARED
   abi/task_chains.cpp
   abi/tools.cpp)
 target_link_libraries(omptarget PRIVATE slipway_core)
+target_precompile_headers(omptarget REUSE_FROM slipway_core)
 # The library has threads and process state, so dlclose must leave it loaded.
 target_link_options(omptarget PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/abi/exports.map
                                       LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
-set_target_properties(omptarget PROPERTIES INSTALL_RPATH $ORIGIN LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/abi/exports.map)
+set_target_properties(omptarget PROPERTIES DEFINE_SYMBOL "" INSTALL_RPATH $ORIGIN
+                                           LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/abi/exports.map)
 
 if(NOT SLIPWAY_HOST_ONLY)
   add_subdirectory(backends/virtual)

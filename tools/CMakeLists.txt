@@ -1,10 +1,3 @@
-find_package(CLI11 REQUIRED)
-add_executable(slipway slipway/info.cpp slipway/main.cpp slipway/program_file.cpp)
-target_link_libraries(slipway PRIVATE slipway_core CLI11::CLI11)
-target_compile_definitions(slipway PRIVATE SLIPWAY_VERSION="${PROJECT_VERSION}")
-target_compile_options(slipway PRIVATE -O0)
-set_target_properties(slipway PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${SLIPWAY_BIN_DIR} INSTALL_RPATH $ORIGIN/../lib/slipway)
-
 configure_file(man/slipway.1 ${SLIPWAY_SHARE_DIR}/man/man1/slipway.1 @ONLY)
 foreach(wrapper slipway-cc slipway-c++ slipway-fortran)
   configure_file(slipway-cc ${SLIPWAY_BIN_DIR}/${wrapper} COPYONLY)
@@ -28,9 +21,3 @@ endforeach()
 execute_process(COMMAND ${SLIPWAY_CLANG_22} --target=nvptx64-nvidia-cuda -march=sm_70 --cuda-feature=+ptx70 -nogpulib
                         --cuda-path=/nonexistent -emit-llvm -w -c -x c /dev/null
                         -o ${SLIPWAY_LIB_DIR}/clang-23/empty.bc COMMAND_ERROR_IS_FATAL ANY)
-
-# Debian allows one libomp's headers at a time, so the other Clangs fall back on these.
-file(MAKE_DIRECTORY ${SLIPWAY_LIB_DIR}/include)
-foreach(header omp.h omp-tools.h ompx.h)
-  file(CREATE_LINK ${SLIPWAY_OPENMP_HEADERS}/${header} ${SLIPWAY_LIB_DIR}/include/${header} SYMBOLIC)
-endforeach()

@@ -56,11 +56,15 @@ void set_loop_option(Instruction& latch, StringRef option) {
 }
 
 void report(const Instruction& place, StringRef text) {
-  place.getContext().diagnose(OptimizationRemark(remark_name, "Transformed", &place) << text);
+  OptimizationRemark remark(remark_name, "Transformed", &place);
+  remark.insert(text);
+  place.getContext().diagnose(remark);
 }
 
 void report_missed(const Instruction& place, StringRef text) {
-  place.getContext().diagnose(OptimizationRemarkMissed(remark_name, "LeftAlone", &place) << text);
+  OptimizationRemarkMissed remark(remark_name, "LeftAlone", &place);
+  remark.insert(text);
+  place.getContext().diagnose(remark);
 }
 
 // A stated limit of 128 looks the same here, but the host passes it to every launch.

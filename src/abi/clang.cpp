@@ -1,10 +1,9 @@
 #include "abi/clang.h"
 
-#include <fmt/format.h>
-
 #include <cstring>
 
 #include "protocol/strided.h"
+#include "support/format.h"
 
 namespace slipway::abi {
 namespace {
@@ -41,7 +40,7 @@ constexpr std::int64_t non_contiguous = std::int64_t{1} << 44;
 
 Error unknown_version(std::string_view what) {
   return {Errc::unsupported,
-          fmt::format("the program's {} come from a compiler that Slipway does not know", what),
+          text::format("the program's {} come from a compiler that Slipway does not know", what),
           "rebuild it with Clang 19, 22 or 23, or update Slipway"};
 }
 
@@ -113,7 +112,7 @@ Result<std::shared_ptr<launch::Program>> decode(const Descriptor& descriptor) {
 Result<constructs::LaunchRequest> decode(const KernelArguments& arguments, std::int32_t teams,
                                          mapping::MapList& maps) {
   if (arguments.version != 3 && arguments.version != 5)
-    return unknown_version(fmt::format("launch arguments, version {},", arguments.version));
+    return unknown_version(text::format("launch arguments, version {},", arguments.version));
   constructs::LaunchRequest request{
       .grid = {arguments.teams, arguments.threads, arguments.trip_count, arguments.dynamic_shared_bytes},
       .launch_word_is_last = arguments.version == 5,

@@ -1,7 +1,6 @@
 // The routines that ask about devices, and those that control logging.
-#include <fmt/format.h>
-
 #include <cstring>
+#include <format>
 
 #include "abi/runtime.h"
 #include "constructs/target.h"

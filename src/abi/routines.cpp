@@ -1,6 +1,4 @@
 // The device memory routines of omp.h.
-#include <fmt/format.h>
-
 #include <cstdlib>
 #include <functional>
 
@@ -8,6 +6,7 @@
 #include "abi/runtime.h"
 #include "abi/task_chains.h"
 #include "constructs/routines.h"
+#include "support/format.h"
 
 namespace slipway::abi {
 namespace {
@@ -31,7 +30,7 @@ int code_of(const Status& status, const char* name) {
   if (code != Errc::bad_argument && code != Errc::bad_mapping && code != Errc::out_of_memory)
     fail(status.error());
   Runtime::get().events().emit(&observe::Listener::note, -1,
-                               fmt::format("{} failed: {}", name, status.error().cause));
+                               text::format("{} failed: {}", name, status.error().cause));
   return failure;
 }
 
@@ -71,7 +70,7 @@ int defer(std::function<int()> work, int count, Dependence* const* objects, cons
   const TaskEntry entry = [](std::int32_t, Task* task) {
     const std::unique_ptr<Work> owned(*static_cast<Work**>(task->shareds));
     if (owned->first() != success)
-      fail({Errc::bad_argument, fmt::format("{} failed after it had returned", owned->second),
+      fail({Errc::bad_argument, text::format("{} failed after it had returned", owned->second),
             "check its arguments"});
     return 0;
   };

@@ -1,6 +1,5 @@
 #include "abi/runtime.h"
 
-#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -11,6 +10,7 @@
 #include "backends/discovery.h"
 #include "constructs/target.h"
 #include "support/cores.h"
+#include "support/format.h"
 
 namespace slipway::abi {
 namespace {
@@ -42,8 +42,8 @@ Error wrong_architecture(const backend::DeviceInfo& device,
 Error lacks_unified_memory(const backend::DeviceInfo& device) {
   return {
       Errc::unusable_device,
-      fmt::format("the program requires unified_shared_memory, but the {} cannot reach pageable host memory",
-                  device.name),
+      text::format("the program requires unified_shared_memory, but the {} cannot reach pageable host memory",
+                   device.name),
       "use a system with HMM or ATS, or drop the requirement and map the data"};
 }
 
@@ -185,8 +185,8 @@ Result<constructs::Device*> Runtime::device(std::int64_t number) {
   if (number == initial_device || number == count || (count == 0 && number > 0)) return nullptr;
   if (number < 0 || number > count)
     return Error{
-        Errc::bad_argument, fmt::format("there is no device {}", number),
-        fmt::format(
+        Errc::bad_argument, text::format("there is no device {}", number),
+        text::format(
             "use a number below {0}, or {0} for the host; check device clauses and OMP_DEFAULT_DEVICE",
             count)};
 
@@ -242,7 +242,7 @@ Status Runtime::excuse_missing_kernel(constructs::Device& device, const void* re
 
 Status Runtime::allow_host_to_stand_in(const Error& reason, bool device_was_used) {
   const auto refusal = [&](std::string_view why) {
-    return Error{reason.code, fmt::format("{}{}", reason.cause, why), reason.remedy};
+    return Error{reason.code, text::format("{}{}", reason.cause, why), reason.remedy};
   };
   if (reason.code == Errc::bad_setting || reason.code == Errc::kernel_fault) return reason;
   if (settings_.offload == OffloadPolicy::mandatory)
@@ -250,8 +250,8 @@ Status Runtime::allow_host_to_stand_in(const Error& reason, bool device_was_used
   if (device_was_used)
     return refusal("; the host cannot stand in, because the device already holds the program's data");
   if (!has_warned_.exchange(true))
-    warn(fmt::format("target regions run on the host: {}{}{}", reason.cause,
-                     reason.remedy.empty() ? "" : "; ", reason.remedy));
+    warn(text::format("target regions run on the host: {}{}{}", reason.cause,
+                      reason.remedy.empty() ? "" : "; ", reason.remedy));
   return {};
 }
 

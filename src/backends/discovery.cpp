@@ -1,13 +1,14 @@
 #include "backends/discovery.h"
 
 #include <dlfcn.h>
-#include <fmt/format.h>
-
+#include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "backends/cpu/device.h"
 #include "backends/cuda/device.h"
 #include "backends/virtual/entry.h"
+#include "support/format.h"
 
 namespace slipway::backend {
 namespace {
@@ -19,7 +20,7 @@ Result<Devices> find_virtual_devices(const Settings& settings) {
   void* library = dlopen(virtual_gpu::library_name, RTLD_NOW | RTLD_LOCAL);
   void* entry = library != nullptr ? dlsym(library, virtual_gpu::entry_name) : nullptr;
   if (entry == nullptr)
-    return Error{Errc::unusable_device, fmt::format("the virtual GPU could not be loaded: {}", dlerror()),
+    return Error{Errc::unusable_device, text::format("the virtual GPU could not be loaded: {}", dlerror()),
                  "it needs LLVM's shared library, which Debian has in libllvm22"};
   Devices devices;
   reinterpret_cast<virtual_gpu::Entry>(entry)(settings, devices);
@@ -54,9 +55,11 @@ Result<Devices> find_devices(ImageKind kind, const Settings& settings) {
 Error wrong_architecture(const DeviceInfo& device, std::span<const ImageFormat> formats) {
   std::set<std::string> built_for;
   for (const ImageFormat& format : formats) built_for.insert(format.architecture());
+  std::string list;
+  std::ranges::copy(built_for | std::views::join_with(std::string_view(", ")), std::back_inserter(list));
   return {Errc::unusable_device,
-          fmt::format("the {} is {}, but the code was built only for {}", device.name, device.architecture,
-                      fmt::join(built_for, ", ")),
+          text::format("the {} is {}, but the code was built only for {}", device.name, device.architecture,
+                       list),
           "rebuild with --offload-arch=" + device.architecture};
 }
 

@@ -1,11 +1,11 @@
 #include "backends/image_format.h"
 
 #include <elf.h>
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cstring>
 #include <optional>
+
+#include "support/format.h"
 
 namespace slipway::backend {
 namespace {
@@ -49,7 +49,7 @@ bool add_symbol_names(Image symbols, std::string_view strings, std::vector<std::
 std::string ImageFormat::architecture() const {
   switch (kind) {
     case ImageKind::cubin:
-      return fmt::format("sm_{}{}", sm, exact_only ? "a" : "");
+      return text::format("sm_{}{}", sm, exact_only ? "a" : "");
     case ImageKind::bitcode:
       return "virtual";
     case ImageKind::host:

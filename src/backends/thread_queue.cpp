@@ -73,7 +73,7 @@ bool ThreadQueue::is_idle() {
   return finished_ == added_;
 }
 
-void ThreadQueue::add(std::function<Status()> work) {
+void ThreadQueue::add(std::move_only_function<Status()> work) {
   {
     const std::scoped_lock lock(mutex_);
     waiting_.push_back(std::move(work));
@@ -100,7 +100,7 @@ void ThreadQueue::serve() {
   for (;;) {
     work_added_.wait(lock, [&] { return closing_ || !waiting_.empty(); });
     if (waiting_.empty()) return;
-    const std::function<Status()> work = std::move(waiting_.front());
+    std::move_only_function<Status()> work = std::move(waiting_.front());
     waiting_.pop_front();
     if (status_) {
       lock.unlock();

@@ -32,7 +32,7 @@ class ThreadQueue : public Queue {
 
  protected:
   // Work must not refer to the queue, which may be partly destroyed when it runs.
-  virtual void add(std::function<Status()> work);
+  virtual void add(std::move_only_function<Status()> work);
   // Vets the device side of a copy as it is queued.
   [[nodiscard]] virtual Status check_device_range(DeviceAddress /*start*/, std::size_t /*bytes*/) const {
     return {};
@@ -46,7 +46,7 @@ class ThreadQueue : public Queue {
   std::mutex mutex_;
   std::condition_variable work_added_;
   std::condition_variable work_finished_;
-  std::deque<std::function<Status()>> waiting_;
+  std::deque<std::move_only_function<Status()>> waiting_;
   std::uint64_t added_ = 0;
   std::uint64_t finished_ = 0;
   std::array<std::uint64_t, mark_count> marks_{};

@@ -1,7 +1,6 @@
 #include "constructs/device.h"
 
-#include <fmt/format.h>
-
+#include "support/format.h"
 #include "support/ranks.h"
 
 namespace slipway::constructs {
@@ -88,8 +87,8 @@ Status Device::publish(const std::shared_ptr<launch::Image>& image) {
         table_.add_permanent(symbol.host, bytes, device, mapping::Lifetime::image, symbol.name.c_str());
     if (in_the_way && in_the_way->lifetime != mapping::Lifetime::image)
       return Error{Errc::bad_mapping,
-                   fmt::format("the declare-target variable {} was mapped before its library was loaded",
-                               symbol.name)};
+                   text::format("the declare-target variable {} was mapped before its library was loaded",
+                                symbol.name)};
   }
   const std::unique_lock lock(images_mutex_);
   images_.emplace(&image->program(), image);
@@ -187,7 +186,7 @@ Result<memory::Block> Device::take_back(MemoryKind kind, DeviceAddress address) 
   if (found == allocations_.end() || found->second.first != kind)
     return Error{
         Errc::bad_argument,
-        fmt::format("{:#x} is not a live allocation of this kind on device {}", bits(address), number_),
+        text::format("{:#x} is not a live allocation of this kind on device {}", bits(address), number_),
         "free each pointer once, on the device that allocated it, with the routine that matches the "
         "allocation"};
   return std::move(allocations_.extract(found).mapped().second);

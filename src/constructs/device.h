@@ -66,7 +66,7 @@ class Device {
   [[nodiscard]] backend::Device& backend() const { return *backend_; }
   [[nodiscard]] const Process& process() const { return process_; }
   memory::Pool& pool(backend::MemoryKind kind = backend::MemoryKind::device) {
-    return pools_.at(static_cast<std::size_t>(kind));
+    return pools_.at(std::to_underlying(kind));
   }
   launch::Services& services() { return services_; }
   mapping::Table& table() { return table_; }

@@ -1,9 +1,8 @@
 #include "constructs/explain.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
+#include "support/format.h"
 #include "support/libraries.h"
 
 namespace slipway::constructs {
@@ -12,7 +11,7 @@ namespace {
 using mapping::Mapping;
 
 std::string quoted(std::string_view name) {
-  return name.empty() ? "an unnamed variable (build with -g for names)" : fmt::format("'{}'", name);
+  return name.empty() ? "an unnamed variable (build with -g for names)" : text::format("'{}'", name);
 }
 
 // A mapping can outlive the library whose string names it.
@@ -22,7 +21,7 @@ std::string_view name_of(const Mapping& mapping) {
 }
 
 std::string range_text(const void* begin, std::size_t bytes) {
-  return fmt::format("[{}, {:#x}), {}", begin, bits(begin) + bytes, format_size(bytes));
+  return text::format("[{}, {:#x}), {}", begin, bits(begin) + bytes, format_size(bytes));
 }
 
 std::size_t distance(std::uintptr_t address, const NamedRange& range) {
@@ -31,10 +30,10 @@ std::size_t distance(std::uintptr_t address, const NamedRange& range) {
 }
 
 std::string position_text(std::uintptr_t address, const NamedRange& range) {
-  const std::string what = fmt::format("{}, which has {} bytes mapped", quoted(range.name), range.bytes);
-  if (address < range.start) return fmt::format("{} bytes before {}", range.start - address, what);
-  if (distance(address, range) == 0) return fmt::format("{} bytes into {}", address - range.start, what);
-  return fmt::format("{} bytes past the end of {}", address - range.start - range.bytes, what);
+  const std::string what = text::format("{}, which has {} bytes mapped", quoted(range.name), range.bytes);
+  if (address < range.start) return text::format("{} bytes before {}", range.start - address, what);
+  if (distance(address, range) == 0) return text::format("{} bytes into {}", address - range.start, what);
+  return text::format("{} bytes past the end of {}", address - range.start - range.bytes, what);
 }
 
 }  // namespace
@@ -56,22 +55,22 @@ std::optional<NamedRange> DepartedMappings::find(std::uintptr_t device_address) 
 Error locate(Error error, const observe::Construct& construct, int device) {
   const std::string place =
       construct.kernel != nullptr ? construct.place() : observe::parse_place(construct.source).text();
-  error.cause = fmt::format("{}{}{}{}: {}", construct.title(), place.empty() ? "" : " at ", place,
-                            device < 0 ? "" : fmt::format(" on device {}", device), error.cause);
+  error.cause = text::format("{}{}{}{}: {}", construct.title(), place.empty() ? "" : " at ", place,
+                             device < 0 ? "" : text::format(" on device {}", device), error.cause);
   return error;
 }
 
 Error describe(const mapping::MapFault& fault) {
   const mapping::MapItem& item = *fault.item;
   const std::string what =
-      fmt::format("{} at {}", quoted(observe::variable_name(item.name)), range_text(item.begin, item.bytes));
+      text::format("{} at {}", quoted(observe::variable_name(item.name)), range_text(item.begin, item.bytes));
   if (!fault.overlapped)
-    return {Errc::bad_mapping, fmt::format("{} has the present modifier, but is not on the device", what),
+    return {Errc::bad_mapping, text::format("{} has the present modifier, but is not on the device", what),
             "map it first with target data or target enter data, or drop the modifier"};
   const Mapping& other = *fault.overlapped;
   return {Errc::bad_mapping,
-          fmt::format("{} partly overlaps the mapping of {} at {}", what, quoted(name_of(other)),
-                      range_text(other.begin, other.bytes)),
+          text::format("{} partly overlaps the mapping of {} at {}", what, quoted(name_of(other)),
+                       range_text(other.begin, other.bytes)),
           "a mapping cannot grow: map the whole range the first time, or end the earlier mapping before this "
           "one"};
 }
@@ -83,11 +82,11 @@ Error describe_exhaustion(const Error& error, const Mapping& wanted, const mappi
   std::ranges::sort(mappings, std::greater{}, &Mapping::bytes);
   std::size_t total = 0;
   for (const auto& mapping : mappings) total += mapping->bytes;
-  std::string cause = fmt::format("device memory is exhausted: no room for {}, {}\n  {} mappings hold {}{}",
-                                  quoted(name_of(wanted)), format_size(wanted.bytes), mappings.size(),
-                                  format_size(total), total > 0 ? "; the largest:" : "");
+  std::string cause = text::format("device memory is exhausted: no room for {}, {}\n  {} mappings hold {}{}",
+                                   quoted(name_of(wanted)), format_size(wanted.bytes), mappings.size(),
+                                   format_size(total), total > 0 ? "; the largest:" : "");
   for (const auto& mapping : std::span(mappings).first(std::min(mappings.size(), most_listed)))
-    cause += fmt::format("\n    {:>10}  {}", format_size(mapping->bytes), quoted(name_of(*mapping)));
+    cause += text::format("\n    {:>10}  {}", format_size(mapping->bytes), quoted(name_of(*mapping)));
   return {error.code, cause,
           "check the section's length, map less at a time, or end mappings that are no longer needed"};
 }
@@ -95,8 +94,8 @@ Error describe_exhaustion(const Error& error, const Mapping& wanted, const mappi
 std::string describe_address(std::uintptr_t address, const mapping::Table& table,
                              const DepartedMappings& departed) {
   if (const auto gone = departed.find(address))
-    return fmt::format("\n  the address is {} bytes into the device copy of {}, whose mapping has ended",
-                       address - gone->start, quoted(gone->name));
+    return text::format("\n  the address is {} bytes into the device copy of {}, whose mapping has ended",
+                        address - gone->start, quoted(gone->name));
   std::string text;
   std::size_t nearest = SIZE_MAX;
   for (const auto& mapping : table.snapshot()) {
@@ -106,8 +105,8 @@ std::string describe_address(std::uintptr_t address, const mapping::Table& table
       if (distance(address, range) >= nearest) continue;
       nearest = distance(address, range);
       range.name = name_of(*mapping);
-      text = fmt::format("\n  nearest mapped variable, by its {} address: {}", side,
-                         position_text(address, range));
+      text = text::format("\n  nearest mapped variable, by its {} address: {}", side,
+                          position_text(address, range));
     }
   }
   return text;
@@ -118,21 +117,21 @@ std::string describe_unmapped_pointers(const mapping::MapList& maps) {
   for (const mapping::MapItem& item : maps.items)
     if (item.is_data() && item.type.has(mapping::MapType::parameter) &&
         item.claim == mapping::MapItem::unmapped)
-      text += fmt::format("\n  the kernel was given {} = {}, which points to no mapped data",
-                          quoted(observe::variable_name(item.name)), static_cast<const void*>(item.begin));
+      text += text::format("\n  the kernel was given {} = {}, which points to no mapped data",
+                           quoted(observe::variable_name(item.name)), static_cast<const void*>(item.begin));
   return text;
 }
 
 std::string describe_table(const mapping::Table& table) {
-  std::string text = fmt::format("mapping table:\n  {:<18} {:<18} {:>12} {:>10}  name", "host", "device",
-                                 "bytes", "references");
+  std::string text = text::format("mapping table:\n  {:<18} {:<18} {:>12} {:>10}  name", "host", "device",
+                                  "bytes", "references");
   for (const auto& mapping : table.snapshot())
-    text += fmt::format("\n  {:<#18x} {:<#18x} {:>12} {:>10}  {}", bits(mapping->begin),
-                        bits(mapping->device), mapping->bytes,
-                        mapping->lifetime == mapping::Lifetime::counted
-                            ? std::to_string(mapping->reference_count())
-                            : "infinite",
-                        name_of(*mapping));
+    text += text::format("\n  {:<#18x} {:<#18x} {:>12} {:>10}  {}", bits(mapping->begin),
+                         bits(mapping->device), mapping->bytes,
+                         mapping->lifetime == mapping::Lifetime::counted
+                             ? std::to_string(mapping->reference_count())
+                             : "infinite",
+                         name_of(*mapping));
   return text;
 }
 

@@ -1,10 +1,9 @@
 #include "constructs/target.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <format>
 
 #include "constructs/parameters.h"
 

@@ -1,10 +1,9 @@
 #include "launch/grid.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <bit>
 
+#include "support/format.h"
 #include "support/sizes.h"
 
 namespace slipway::launch {
@@ -171,8 +170,8 @@ Status add_shared_memory(const KernelFacts& kernel, std::size_t user_bytes, cons
   const std::size_t available = limits.shared_bytes_per_team - std::min(taken, limits.shared_bytes_per_team);
   if (user_bytes > available)
     return Error{Errc::out_of_memory,
-                 fmt::format("it asks for {} bytes of dynamic shared memory, and {} are available",
-                             user_bytes, available),
+                 text::format("it asks for {} bytes of dynamic shared memory, and {} are available",
+                              user_bytes, available),
                  "lower the ompx_dyn_cgroup_mem clause or LIBOMPTARGET_SHARED_MEMORY_SIZE"};
   user_bytes = round_up(user_bytes, protocol::shared_alignment);
 
@@ -181,8 +180,8 @@ Status add_shared_memory(const KernelFacts& kernel, std::size_t user_bytes, cons
   if (limits.shared_stack_bytes && wanted > stack_room)
     return Error{
         Errc::bad_setting,
-        fmt::format("SLIPWAY_SHARED_STACK_SIZE asks for {} bytes of shared memory, and {} are available",
-                    *limits.shared_stack_bytes, stack_room),
+        text::format("SLIPWAY_SHARED_STACK_SIZE asks for {} bytes of shared memory, and {} are available",
+                     *limits.shared_stack_bytes, stack_room),
         "lower it, or unset it"};
   choice.shared_stack_bytes = std::min(wanted, stack_room);
   choice.grid.dynamic_shared_bytes = user_bytes + choice.shared_stack_bytes + slot_bytes;
@@ -193,8 +192,8 @@ Status check_bare_grid(const KernelFacts& kernel, const backend::Grid& grid) {
   const std::uint64_t threads = std::uint64_t{grid.threads[0]} * grid.threads[1] * grid.threads[2];
   if (threads <= kernel.info.max_threads) return {};
   return Error{Errc::bad_argument,
-               fmt::format("it asks for {} threads in a team, and this kernel can have {}", threads,
-                           kernel.info.max_threads),
+               text::format("it asks for {} threads in a team, and this kernel can have {}", threads,
+                            kernel.info.max_threads),
                "lower the thread_limit clause"};
 }
 

@@ -1,10 +1,9 @@
 #include "launch/image.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "protocol/copy.h"
+#include "support/format.h"
 
 namespace slipway::launch {
 namespace {
@@ -29,7 +28,7 @@ Status Image::read(const std::string& name, T& value, backend::Queue& queue) {
   const std::optional<backend::Global>& global = *found;
   if (!global) return {};
   if (global->bytes < sizeof value)
-    return Error{Errc::bad_image, fmt::format("{} has a layout that Slipway does not know", name),
+    return Error{Errc::bad_image, text::format("{} has a layout that Slipway does not know", name),
                  "rebuild with a supported Clang"};
   queue.download(&value, global->address, sizeof value);
   return queue.wait();
@@ -70,8 +69,8 @@ Status Image::check_version(backend::Queue& queue) {
       Errc::bad_image,
       version == 0
           ? "the program's device code was not linked with Slipway's device runtime"
-          : fmt::format("the program's device runtime speaks protocol {}, and this library speaks {}",
-                        version, protocol::version),
+          : text::format("the program's device runtime speaks protocol {}, and this library speaks {}",
+                         version, protocol::version),
       "relink the program with this Slipway's slipway-cc, slipway-c++ or slipway-fortran"};
 }
 
@@ -89,8 +88,8 @@ Status Image::find_counterparts(backend::Queue& queue, const Surroundings& surro
       status = read(symbol.name, device, queue);
     else if (global->bytes != symbol.bytes)
       status = Error{Errc::bad_image,
-                     fmt::format("the variable {} has {} bytes on the host and {} on the device", symbol.name,
-                                 symbol.bytes, global->bytes),
+                     text::format("the variable {} has {} bytes on the host and {} on the device",
+                                  symbol.name, symbol.bytes, global->bytes),
                      "give it the same type in both compilations"};
     else if (symbol.kind == Symbol::Kind::reference && surroundings.shares_host_memory)
       status = write(device, symbol.referent, queue);
@@ -161,8 +160,8 @@ Status Image::describe(Kernel& kernel, backend::Queue& queue) {
 
   if (const std::size_t most = services_.device().info().max_stack_bytes; facts.info.frame_bytes > most)
     return Error{Errc::out_of_memory,
-                 fmt::format("each thread needs {} of stack, and the device allows {}",
-                             format_size(facts.info.frame_bytes), format_size(most)),
+                 text::format("each thread needs {} of stack, and the device allows {}",
+                              format_size(facts.info.frame_bytes), format_size(most)),
                  "map large arrays instead of making them private or firstprivate"};
 
   // A kernel with no environment is bare.

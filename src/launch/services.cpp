@@ -1,8 +1,8 @@
 #include "launch/services.h"
 
-#include <fmt/format.h>
-
 #include <cstring>
+
+#include "support/format.h"
 
 namespace slipway::launch {
 namespace {
@@ -25,19 +25,19 @@ Status Services::start() {
   if (settings_.stack_bytes > info.max_stack_bytes)
     return Error{
         Errc::bad_setting,
-        fmt::format("LIBOMPTARGET_STACK_SIZE asks for {} of stack for each thread, and the {} allows {}",
-                    format_size(*settings_.stack_bytes), info.name, format_size(info.max_stack_bytes)),
+        text::format("LIBOMPTARGET_STACK_SIZE asks for {} of stack for each thread, and the {} allows {}",
+                     format_size(*settings_.stack_bytes), info.name, format_size(info.max_stack_bytes)),
         "lower it"};
   if (settings_.heap_bytes >= info.memory_bytes)
     return Error{Errc::bad_setting,
-                 fmt::format("LIBOMPTARGET_HEAP_SIZE asks for {}, and the {} has {} in all",
-                             format_size(*settings_.heap_bytes), info.name, format_size(info.memory_bytes)),
+                 text::format("LIBOMPTARGET_HEAP_SIZE asks for {}, and the {} has {} in all",
+                              format_size(*settings_.heap_bytes), info.name, format_size(info.memory_bytes)),
                  "lower it"};
   heap_bytes_ =
       round_up(settings_.heap_bytes.value_or(info.memory_bytes / heap_share), protocol::heap_page_bytes);
   events_.emit(&observe::Listener::note, number_,
-               fmt::format("heap size is {} bytes (LIBOMPTARGET_HEAP_SIZE), allocated if a kernel needs it",
-                           heap_bytes_));
+               text::format("heap size is {} bytes (LIBOMPTARGET_HEAP_SIZE), allocated if a kernel needs it",
+                            heap_bytes_));
   if (auto reserved = reserve_stack(settings_.stack_bytes.value_or(0)); !reserved) return reserved;
 
   auto report = pinned_.allocate(sizeof(protocol::FaultReport));
@@ -57,7 +57,7 @@ Status Services::reserve_stack(std::size_t bytes) {
         "the GPU reserves a stack for every thread that it can hold; set a smaller LIBOMPTARGET_STACK_SIZE"};
   stack_bytes_ = *in_force;
   events_.emit(&observe::Listener::note, number_,
-               fmt::format("stack size is {} bytes (LIBOMPTARGET_STACK_SIZE)", *in_force));
+               text::format("stack size is {} bytes (LIBOMPTARGET_STACK_SIZE)", *in_force));
   return {};
 }
 
@@ -90,7 +90,7 @@ Result<protocol::Heap> Services::heap(backend::Queue& queue) {
   heap_ = {as_pointer<protocol::PageHeader>(heap_memory_.address()),
            as_pointer<char>(heap_memory_.address() + header_bytes), static_cast<std::uint32_t>(pages)};
   events_.emit(&observe::Listener::note, number_,
-               fmt::format("allocated a heap of {} bytes", pages * protocol::heap_page_bytes));
+               text::format("allocated a heap of {} bytes", pages * protocol::heap_page_bytes));
   return heap_;
 }
 
@@ -101,7 +101,7 @@ Error Services::explain(Error fault) const {
   const std::string_view text = text_of(report.text);
   const auto with = [&](const std::string& cause, std::string remedy = {}) {
     return Error{Errc::kernel_fault,
-                 fmt::format("team {}, thread {}: {}", report.team, report.thread, cause),
+                 text::format("team {}, thread {}: {}", report.team, report.thread, cause),
                  std::move(remedy),
                  {},
                  fault.kernel};
@@ -110,18 +110,18 @@ Error Services::explain(Error fault) const {
     case FaultKind::none:
       break;
     case FaultKind::assertion:
-      return with(fmt::format("assertion '{}' failed at {}:{}", text, text_of(report.file), report.line));
+      return with(text::format("assertion '{}' failed at {}:{}", text, text_of(report.file), report.line));
     case FaultKind::error_directive:
-      return with(fmt::format("reached an error directive: {}", text));
+      return with(text::format("reached an error directive: {}", text));
     case FaultKind::abort:
       return with(std::string(text));
     case FaultKind::heap_exhausted:
-      return with(fmt::format("the device heap of {} has no room for {} of {}",
-                              format_size(heap_.page_count * protocol::heap_page_bytes),
-                              format_size(report.amount), text),
+      return with(text::format("the device heap of {} has no room for {} of {}",
+                               format_size(heap_.page_count * protocol::heap_page_bytes),
+                               format_size(report.amount), text),
                   "raise LIBOMPTARGET_HEAP_SIZE, or run fewer teams");
     case FaultKind::invalid_free:
-      return with(fmt::format("freed {:#x}, which is not a live block of the device heap", report.amount),
+      return with(text::format("freed {:#x}, which is not a live block of the device heap", report.amount),
                   "free each block once, and only those from malloc, new or omp_alloc on this device");
     case FaultKind::lock_step_deadlock:
       return with(
@@ -129,7 +129,7 @@ Error Services::explain(Error fault) const {
           "step",
           "use a critical construct, or loop on omp_test_lock with the guarded code inside the loop");
     case FaultKind::unsupported:
-      return with(fmt::format("not supported on a GPU: {}", text));
+      return with(text::format("not supported on a GPU: {}", text));
   }
   return fault;
 }

@@ -200,14 +200,16 @@ const Table::Entry* Table::pointed_into(HostAddress pointer) const {
 void Table::await_change(const Mapping& mapping, Phase phase) {
   if (mapping.phase != phase) return;
   contended_.fetch_or(1);
-  mapping.phase.wait(phase);
+  std::unique_lock lock(change_mutex_);
+  phase_changed_.wait(lock, [&] { return mapping.phase != phase; });
 }
 
 // A waiter sets the flag and then reads the phase. Exchanging the flag orders both against all that we
 // stored.
-void Table::wake(std::span<const Claim> claims) {
-  if (contended_.fetch_or(0) != 0)
-    for (const Claim& claim : claims) claim.mapping->phase.notify_all();
+void Table::wake() {
+  if (contended_.fetch_or(0) == 0) return;
+  const std::scoped_lock lock(change_mutex_);
+  phase_changed_.notify_all();
 }
 
 void Table::publish(MapList& list) {
@@ -217,7 +219,7 @@ void Table::publish(MapList& list) {
       set_phase(*claim.mapping, Phase::present);
       has_changed = true;
     }
-  if (has_changed) wake(list.claims);
+  if (has_changed) wake();
 }
 
 bool Table::leave(MapList& list, Release which) {
@@ -234,7 +236,7 @@ bool Table::leave(MapList& list, Release which) {
     set_phase(*claim.mapping, Phase::leaving);
     any_last = true;
   }
-  wake(list.claims);
+  wake();
   return any_last;
 }
 
@@ -254,7 +256,7 @@ void Table::remove(MapList& list) {
     ++next;
   }
   by_end_.erase(first, next);
-  wake(list.claims);
+  wake();
 }
 
 bool Table::is_last_holder(const Claim& claim) {

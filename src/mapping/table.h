@@ -3,6 +3,8 @@
 
 #include <absl/container/btree_map.h>
 
+#include <condition_variable>
+#include <mutex>
 #include <optional>
 #include <shared_mutex>
 #include <span>
@@ -73,7 +75,7 @@ class Table {
   [[nodiscard]] const Entry* overlapping(HostAddress begin, std::size_t bytes) const;
   [[nodiscard]] const Entry* pointed_into(HostAddress pointer) const;
   void await_change(const Mapping& mapping, Phase phase);
-  void wake(std::span<const Claim> claims);
+  void wake();
   void retire(Mapping& mapping);
 
   mutable std::shared_mutex mutex_;
@@ -81,6 +83,9 @@ class Table {
   absl::btree_map<HostAddress, Entry> by_end_;
   Attachments attachments_;
   std::atomic<unsigned> contended_ = 0;
+  // Waiting on the phase itself would need GCC 16's libstdc++ at run time.
+  std::mutex change_mutex_;
+  std::condition_variable phase_changed_;
   std::atomic<bool> shares_host_memory_ = false;
 };
 

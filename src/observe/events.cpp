@@ -1,11 +1,10 @@
 #include "observe/events.h"
 
 #include <cxxabi.h>
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <charconv>
 
+#include "support/format.h"
 #include "support/libraries.h"
 
 namespace slipway::observe {
@@ -34,7 +33,7 @@ std::string place_of_kernel(std::string_view kernel) {
       mangled.starts_with("_Z") ? ::abi::__cxa_demangle(mangled.c_str(), nullptr, nullptr, nullptr) : nullptr,
       std::free);
   const std::string_view line = kernel.substr(end + 2);
-  return fmt::format("{}:{}", demangled ? demangled.get() : mangled, line.substr(0, line.find('_')));
+  return text::format("{}:{}", demangled ? demangled.get() : mangled, line.substr(0, line.find('_')));
 }
 
 Place parse_place(const char* source) {
@@ -50,7 +49,7 @@ Place parse_place(const char* source) {
   return place.file == "unknown" ? Place{} : place;
 }
 
-std::string Place::text() const { return line == 0 ? "" : fmt::format("{}:{}", file, line); }
+std::string Place::text() const { return line == 0 ? "" : text::format("{}:{}", file, line); }
 
 std::string_view variable_name(const char* description) {
   if (description != nullptr && *description != ';') return description;
@@ -82,11 +81,11 @@ std::string Construct::place() const {
   const auto file = file_loaded_at(return_address);
   if (!file) return "an unknown place";
   // The address is inside the call instruction, as addr2line wants it.
-  return fmt::format("{}+{:#x}", file->path.substr(file->path.rfind('/') + 1),
-                     bits(return_address) - 1 - bits(file->start));
+  return text::format("{}+{:#x}", file->path.substr(file->path.rfind('/') + 1),
+                      bits(return_address) - 1 - bits(file->start));
 }
 
-std::string Construct::label() const { return fmt::format("{} at {}", title(), place()); }
+std::string Construct::label() const { return text::format("{} at {}", title(), place()); }
 
 bool Events::wants_device_times() const {
   return is_on() && std::ranges::any_of(listeners_, &Listener::wants_device_times);

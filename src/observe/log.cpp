@@ -1,9 +1,9 @@
 #include "observe/log.h"
 
-#include <fmt/format.h>
-
 #include <array>
 #include <cstdio>
+
+#include "support/format.h"
 
 namespace slipway::observe {
 namespace {
@@ -24,7 +24,7 @@ std::string_view clause_of(std::uint32_t map_type) {
 }  // namespace
 
 void print_info(int device, std::string_view text) {
-  std::fputs(fmt::format("slipway: device {}: {}\n", device, text).c_str(), stderr);
+  std::fputs(text::format("slipway: device {}: {}\n", device, text).c_str(), stderr);
 }
 
 void Log::note(int device, std::string_view text) {
@@ -38,8 +38,8 @@ void Log::began(const Construct& construct) {
 
 void Log::argument(const Construct& construct, const ArgumentEvent& event) {
   if (!shows(kernel_arguments)) return;
-  print_info(construct.device, fmt::format("  {}({}), {} bytes", clause_of(event.map_type),
-                                           name_or_placeholder(event.name), event.bytes));
+  print_info(construct.device, text::format("  {}({}), {} bytes", clause_of(event.map_type),
+                                            name_or_placeholder(event.name), event.bytes));
 }
 
 void Log::mapping(const Construct& construct, const MappingEvent& event) {
@@ -50,30 +50,30 @@ void Log::mapping(const Construct& construct, const MappingEvent& event) {
   if (!shows(bit)) return;
   constexpr std::array verbs{"created mapping", "found mapping", "removed mapping", "no mapping",
                              "associated",      "disassociated", "allocated",       "freed"};
-  std::string text = fmt::format("{}: {}, host {}", verbs.at(static_cast<std::size_t>(event.action)),
-                                 name_or_placeholder(event.name), event.host);
+  std::string text = text::format("{}: {}, host {}", verbs.at(static_cast<std::size_t>(event.action)),
+                                  name_or_placeholder(event.name), event.host);
   if (event.action != Action::absent)
-    text += fmt::format(", device {:#x}, {} bytes, {} references", bits(event.device), event.bytes,
-                        event.references);
+    text += text::format(", device {:#x}, {} bytes, {} references", bits(event.device), event.bytes,
+                         event.references);
   print_info(construct.device, text);
 }
 
 void Log::copy(const Construct& construct, const CopyEvent& event) {
   if (!shows(copies)) return;
   constexpr std::array directions{"to the device", "to the host", "between device addresses"};
-  print_info(construct.device,
-             fmt::format("copy {}: {}, {} bytes from {} to {}",
-                         directions.at(static_cast<std::size_t>(event.direction)),
-                         name_or_placeholder(event.name), event.bytes, event.from, event.to));
+  print_info(
+      construct.device,
+      text::format("copy {}: {}, {} bytes from {} to {}", directions.at(std::to_underlying(event.direction)),
+                   name_or_placeholder(event.name), event.bytes, event.from, event.to));
 }
 
 void Log::launch(const Construct& construct, const LaunchEvent& event) {
   if (!shows(launches)) return;
-  print_info(
-      construct.device,
-      fmt::format("launch {} with {} teams of {} threads in {} mode, {} registers, {} bytes of shared memory",
-                  event.kernel, event.teams, event.threads, mode_name(event.mode), event.registers,
-                  event.shared_bytes));
+  print_info(construct.device,
+             text::format(
+                 "launch {} with {} teams of {} threads in {} mode, {} registers, {} bytes of shared memory",
+                 event.kernel, event.teams, event.threads, mode_name(event.mode), event.registers,
+                 event.shared_bytes));
 }
 
 }  // namespace slipway::observe

@@ -10,7 +10,7 @@ namespace {
 ompt_target_t kind_of(const Construct& construct) {
   constexpr int nowait_offset = ompt_target_nowait - ompt_target;
   constexpr std::array kinds{ompt_target, ompt_target_enter_data, ompt_target_exit_data, ompt_target_update};
-  return static_cast<ompt_target_t>(kinds.at(static_cast<std::size_t>(construct.kind)) +
+  return static_cast<ompt_target_t>(kinds.at(std::to_underlying(construct.kind)) +
                                     (construct.nowait ? nowait_offset : 0));
 }
 

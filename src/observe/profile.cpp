@@ -1,11 +1,10 @@
 #include "observe/profile.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cstdio>
 #include <numeric>
 
+#include "support/format.h"
 #include "support/ranks.h"
 #include "support/sizes.h"
 
@@ -18,18 +17,18 @@ constexpr std::uint64_t least_repeats = 5;
 constexpr std::size_t least_array_bytes = 1 * kib;
 constexpr Duration least_kernel_time = std::chrono::microseconds(20);
 
-constexpr std::size_t index_of(Phase phase) { return static_cast<std::size_t>(phase); }
+constexpr std::size_t index_of(Phase phase) { return std::to_underlying(phase); }
 
 std::string time_text(Duration time) {
   const double microseconds = std::chrono::duration<double, std::micro>(time).count();
-  if (microseconds < 1e3) return fmt::format("{:.1f} us", microseconds);
-  return microseconds < 1e6 ? fmt::format("{:.2f} ms", microseconds / 1e3)
-                            : fmt::format("{:.2f} s", microseconds / 1e6);
+  if (microseconds < 1e3) return text::format("{:.1f} us", microseconds);
+  return microseconds < 1e6 ? text::format("{:.2f} ms", microseconds / 1e3)
+                            : text::format("{:.2f} s", microseconds / 1e6);
 }
 
 std::string traffic_text(std::uint64_t bytes, Duration time) {
   if (bytes == 0) return "";
-  return fmt::format(
+  return text::format(
       "{} at {:.3g} GB/s", format_size(bytes),
       static_cast<double>(bytes) / static_cast<double>(std::max<Duration::rep>(time.count(), 1)));
 }
@@ -43,7 +42,8 @@ std::string table_text(const std::vector<std::vector<std::string>>& lines) {
   std::string text;
   for (const auto& cells : lines) {
     for (std::size_t column = 0; column < cells.size(); ++column)
-      text += fmt::format(fmt::runtime(column < 2 ? "{:<{}}  " : "{:>{}}  "), cells[column], widths[column]);
+      text += column < 2 ? text::format("{:<{}}  ", cells[column], widths[column])
+                         : text::format("{:>{}}  ", cells[column], widths[column]);
     text.erase(text.find_last_not_of(' ') + 1) += '\n';
   }
   return text;
@@ -96,18 +96,18 @@ std::string Profile::advice_for(const Row& row) {
   std::string text;
   for (const auto& [host, array] : row.arrays)
     if (array.times_created >= least_repeats)
-      text += fmt::format(
+      text += text::format(
           "{}: {} ({}) was mapped afresh {} times; keep it on the device with target data around the loop\n",
           row.place, array.name.empty() ? "an array" : "'" + array.name + "'", format_size(array.bytes),
           array.times_created);
   if (!row.launch || row.time.at(index_of(Phase::kernel)) < least_kernel_time * row.calls) return text;
   if (row.launch->is_on_gpu && row.launch->teams < row.launch->multiprocessors)
-    text += fmt::format(
+    text += text::format(
         "{}: the grid has {} team{} for {} multiprocessors; use teams distribute, collapse more loops, "
         "or raise num_teams\n",
         row.place, row.launch->teams, row.launch->teams == 1 ? "" : "s", row.launch->multiprocessors);
   if (row.launch->mode == protocol::ExecutionMode::generic && row.launch->threads > 1)
-    text += fmt::format(
+    text += text::format(
         "{}: the kernel runs in generic mode, where one thread wakes the others for each parallel "
         "region; -Rpass-analysis=openmp-opt says why\n",
         row.place);
@@ -134,19 +134,19 @@ std::string Profile::report() const {
       return traffic_text(row->bytes.at(index_of(phase)), row->time.at(index_of(phase)));
     };
     lines.push_back({row->place, row->title, std::to_string(row->calls),
-                     fmt::format("{}%", 100 * total_of(row) / std::max(total, Duration(1))),
+                     text::format("{}%", 100 * total_of(row) / std::max(total, Duration(1))),
                      of_launch(time_text(kernel)),
                      of_launch(time_text(kernel / std::max<std::uint64_t>(row->calls, 1))),
-                     of_launch(fmt::format("{} x {}", launch.teams, launch.threads)),
+                     of_launch(text::format("{} x {}", launch.teams, launch.threads)),
                      launch.registers > 0 ? std::to_string(launch.registers) : "", traffic(Phase::upload),
                      traffic(Phase::download)});
     advice += advice_for(*row);
   }
-  const std::string rank = mpi_rank() ? fmt::format(" of rank {}", *mpi_rank()) : "";
+  const std::string rank = mpi_rank() ? text::format(" of rank {}", *mpi_rank()) : "";
   if (rows.empty())
-    return fmt::format("slipway: profile{}: nothing ran on a device; slipway info says why\n", rank);
-  return fmt::format("slipway: profile{}: {} of device time\n{}{}{}", rank, time_text(total),
-                     table_text(lines), advice.empty() ? "" : "\nWorth a look:\n", advice);
+    return text::format("slipway: profile{}: nothing ran on a device; slipway info says why\n", rank);
+  return text::format("slipway: profile{}: {} of device time\n{}{}{}", rank, time_text(total),
+                      table_text(lines), advice.empty() ? "" : "\nWorth a look:\n", advice);
 }
 
 void Profile::finish() {

@@ -1,13 +1,13 @@
 #include "observe/trace.h"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cstring>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
+#include "support/format.h"
 #include "support/ranks.h"
 #include "support/sizes.h"
 
@@ -33,11 +33,11 @@ unsigned thread_number() {
 Result<std::unique_ptr<Trace>> Trace::open(const std::string& path) {
   std::filesystem::path name = path;
   if (const auto rank = mpi_rank())
-    name.replace_extension(fmt::format("{}{}", *rank, name.extension().string()));
+    name.replace_extension(text::format("{}{}", *rank, name.extension().string()));
   const int file = ::open(name.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
   if (file >= 0 && lseek(file, 0, SEEK_CUR) == 0) return std::make_unique<Trace>(file);
   return Error{Errc::bad_setting,
-               fmt::format("the trace cannot be written to {}: {}", name.string(), std::strerror(errno)),
+               text::format("the trace cannot be written to {}: {}", name.string(), std::strerror(errno)),
                "give LIBOMPTARGET_PROFILE or --trace an ordinary file in a folder that you can write to"};
 }
 
@@ -63,7 +63,7 @@ void Trace::began(const Construct& construct) {
 
 void Trace::copy(const Construct& construct, const CopyEvent& event) {
   const std::scoped_lock lock(mutex_);
-  running(construct).bytes.at(static_cast<std::size_t>(phase_of(event.direction))) += event.bytes;
+  running(construct).bytes.at(std::to_underlying(phase_of(event.direction))) += event.bytes;
 }
 
 void Trace::launch(const Construct& construct, const LaunchEvent& event) {
@@ -82,12 +82,12 @@ void Trace::timed(const Construct& construct, const Span& span) {
   Running& state = running(construct);
   if (span.phase == Phase::kernel)
     return add_slice(queue, name_of(construct), span.start, span.length,
-                     fmt::format(R"("teams":{},"threads":{})", state.teams, state.threads));
-  const auto phase = static_cast<std::size_t>(span.phase);
+                     text::format(R"("teams":{},"threads":{})", state.teams, state.threads));
+  const auto phase = std::to_underlying(span.phase);
   constexpr std::array names{R"("to device")", R"("to host")", R"("within devices")"};
   add_slice(
       queue, names.at(phase), span.start, span.length,
-      fmt::format(R"("bytes":{},"for":{})", std::exchange(state.bytes.at(phase), 0), name_of(construct)));
+      text::format(R"("bytes":{},"for":{})", std::exchange(state.bytes.at(phase), 0), name_of(construct)));
 }
 
 void Trace::ended(const Construct& construct) {
@@ -107,24 +107,23 @@ void Trace::finish() {
 void Trace::add_slice(Track track, std::string_view name, Clock::time_point start, Duration length,
                       std::string_view arguments) {
   const auto [process, thread] = track;
-  const auto out = std::back_inserter(pending_);
   if (tracks_.insert(track).second) {
-    fmt::format_to(out,
-                   ",\n"
-                   R"({{"ph":"M","pid":{},"tid":{},"name":"thread_name","args":{{"name":"{} {}"}}}})",
-                   process, thread, process == 0 ? "thread" : "queue", thread);
+    pending_ += text::format(
+        ",\n"
+        R"({{"ph":"M","pid":{},"tid":{},"name":"thread_name","args":{{"name":"{} {}"}}}})",
+        process, thread, process == 0 ? "thread" : "queue", thread);
     if (process > 0)
-      fmt::format_to(out,
-                     ",\n"
-                     R"({{"ph":"M","pid":{},"name":"process_name","args":{{"name":"device {}"}}}})",
-                     process, process - 1);
+      pending_ += text::format(
+          ",\n"
+          R"({{"ph":"M","pid":{},"name":"process_name","args":{{"name":"device {}"}}}})",
+          process, process - 1);
   }
   const auto from = Duration(start - origin_).count();
-  fmt::format_to(out,
-                 ",\n"
-                 R"({{"ph":"X","pid":{},"tid":{},"ts":{}.{:03},"dur":{}.{:03},"name":{},"args":{{{}}}}})",
-                 process, thread, from / 1000, from % 1000, length.count() / 1000, length.count() % 1000,
-                 name, arguments);
+  pending_ += text::format(
+      ",\n"
+      R"({{"ph":"X","pid":{},"tid":{},"ts":{}.{:03},"dur":{}.{:03},"name":{},"args":{{{}}}}})",
+      process, thread, from / 1000, from % 1000, length.count() / 1000, length.count() % 1000, name,
+      arguments);
 }
 
 void Trace::write_out() {

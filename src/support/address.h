@@ -3,13 +3,14 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 namespace slipway {
 
 using HostAddress = std::byte*;
 enum class DeviceAddress : std::uintptr_t {};
 
-constexpr std::uintptr_t bits(DeviceAddress address) { return static_cast<std::uintptr_t>(address); }
+constexpr std::uintptr_t bits(DeviceAddress address) { return std::to_underlying(address); }
 inline std::uintptr_t bits(const void* address) { return reinterpret_cast<std::uintptr_t>(address); }
 
 // Wraps around, so an offset may be a negative number in an unsigned type.

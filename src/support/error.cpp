@@ -1,12 +1,12 @@
 #include "support/error.h"
 
-#include <fmt/format.h>
-
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <iostream>
 #include <mutex>
+
+#include "support/format.h"
 
 namespace slipway {
 
@@ -23,8 +23,8 @@ void fail(const Error& error) {
   first_failure.lock();  // Never released: later failures wait here for the exit.
   std::cout.flush();
   std::fflush(nullptr);
-  std::string text = fmt::format("slipway: error: {}\n", error.cause);
-  if (!error.remedy.empty()) text += fmt::format("slipway: remedy: {}\n", error.remedy);
+  std::string text = text::format("slipway: error: {}\n", error.cause);
+  if (!error.remedy.empty()) text += text::format("slipway: remedy: {}\n", error.remedy);
   std::fputs(text.c_str(), stderr);
   if (const auto finish = before_exit.load()) finish();
   std::fflush(nullptr);
@@ -32,7 +32,7 @@ void fail(const Error& error) {
 }
 
 void warn(std::string_view message) {
-  std::fputs(fmt::format("slipway: warning: {}\n", message).c_str(), stderr);
+  std::fputs(text::format("slipway: warning: {}\n", message).c_str(), stderr);
 }
 
 }  // namespace slipway

@@ -2,10 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <expected>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <tl/expected.hpp>
 #include <utility>
 
 namespace slipway {
@@ -32,10 +32,10 @@ struct Error {
 };
 
 template <class T>
-class [[nodiscard]] Result : public tl::expected<T, Error> {
+class [[nodiscard]] Result : public std::expected<T, Error> {
  public:
-  using tl::expected<T, Error>::expected;
-  Result(Error error) : tl::expected<T, Error>(tl::unexpect, std::move(error)) {}  // NOLINT(*-explicit-*)
+  using std::expected<T, Error>::expected;
+  Result(Error error) : std::expected<T, Error>(std::unexpect, std::move(error)) {}  // NOLINT(*-explicit-*)
 };
 using Status = Result<void>;
 

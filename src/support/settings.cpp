@@ -1,7 +1,5 @@
 #include "support/settings.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -10,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "support/format.h"
 #include "support/sizes.h"
 #include "support/text.h"
 
@@ -103,8 +102,8 @@ Status check_spelling(std::string_view name) {
   if (!lower.starts_with("slipway_") && !lower.starts_with("libomptarget_")) return {};
   for (const Setting& setting : table)
     if (edit_distance(lower, lower_case(setting.name)) <= most_typos)
-      return Error{Errc::bad_setting, fmt::format("there is no setting named {}", name),
-                   fmt::format("rename it to {}, or unset it", setting.name)};
+      return Error{Errc::bad_setting, text::format("there is no setting named {}", name),
+                   text::format("rename it to {}, or unset it", setting.name)};
   return {};
 }
 
@@ -115,8 +114,8 @@ Status apply(std::string_view name, std::string_view value, Settings& settings) 
   if (setting == table.end()) return check_spelling(name);
   if (setting->parse(setting->parse == trace_file ? std::string(text) : lower_case(text), settings))
     return {};
-  return Error{Errc::bad_setting, fmt::format("{} cannot be '{}'", name, value),
-               fmt::format("set it to {}", setting->accepts)};
+  return Error{Errc::bad_setting, text::format("{} cannot be '{}'", name, value),
+               text::format("set it to {}", setting->accepts)};
 }
 
 }  // namespace

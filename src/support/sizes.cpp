@@ -1,11 +1,10 @@
 #include "support/sizes.h"
 
-#include <fmt/format.h>
-
 #include <array>
 #include <charconv>
 #include <cmath>
 
+#include "support/format.h"
 #include "support/text.h"
 
 namespace slipway {
@@ -38,12 +37,12 @@ std::optional<std::size_t> parse_size(std::string_view text) {
 }
 
 std::string format_size(std::size_t bytes) {
-  if (bytes < kib) return fmt::format("{} byte{}", bytes, bytes == 1 ? "" : "s");
+  if (bytes < kib) return text::format("{} byte{}", bytes, bytes == 1 ? "" : "s");
   constexpr std::array units{"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
   double amount = static_cast<double>(bytes) / kib;
   std::size_t unit = 0;
   for (; amount >= kib; ++unit) amount /= kib;
-  return fmt::format("{:.4g} {}", amount, units.at(unit));
+  return text::format("{:.4g} {}", amount, units.at(unit));
 }
 
 }  // namespace slipway

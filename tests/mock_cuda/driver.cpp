@@ -1,6 +1,7 @@
 #include "backends/cuda/driver.h"
 
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <cstdio>

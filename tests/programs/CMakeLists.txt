@@ -1,7 +1,7 @@
 # Each program is built with the wrappers, in several variants, and run as its //! lines say.
 set(SLIPWAY_TEST_GPU "" CACHE STRING "A real GPU to build the test programs for, such as sm_90")
 
-set(flags -std=c++20 -fopenmp-version=52 -fopenmp-extensions ${SLIPWAY_WARNINGS} -Wno-pass-failed -Wno-sign-compare
+set(flags -std=c++23 -fopenmp-version=52 -fopenmp-extensions ${SLIPWAY_WARNINGS} -Wno-pass-failed -Wno-sign-compare
           -Wno-openmp-mapping -Wno-unknown-cuda-version -gline-tables-only)
 get_property(plugins GLOBAL PROPERTY slipway_plugins)
 set(toolchain slipway_device ${plugins} slipway-virtual omptarget slipway mock_cuda)
@@ -123,10 +123,9 @@ add_dependencies(test-programs ${toolchain})
 # A folder that runs on a GPU machine with no compiler.
 if(SLIPWAY_TEST_GPU)
   get_property(gpu_programs GLOBAL PROPERTY gpu_programs)
-  find_library(SLIPWAY_LIBOMP libomp.so.5 PATHS ${SLIPWAY_LLVM_PREFIX_22}/lib REQUIRED)
   file(MAKE_DIRECTORY ${bundle}/bin ${bundle}/lib ${bundle}/sources)
   add_custom_target(gpu-tests
-    COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:omptarget> ${SLIPWAY_LIBOMP} ${bundle}/lib
+    COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:omptarget> ${SLIPWAY_LIB_DIR}/libomp.so.5 ${bundle}/lib
     COMMAND ${CMAKE_COMMAND} -E copy ${sources} ${generated_loops} ${bundle}/sources
     COMMAND ${CMAKE_COMMAND} -E copy ${PROJECT_SOURCE_DIR}/tests/run-program ${PROJECT_SOURCE_DIR}/tests/run-on-gpu
             ${PROJECT_SOURCE_DIR}/tests/run-under-sanitizer $<TARGET_FILE:slipway> ${bundle}

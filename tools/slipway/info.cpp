@@ -1,8 +1,9 @@
 #include "tools/slipway/info.h"
 
-#include <fmt/format.h>
 #include <unistd.h>
 
+#include <format>
+#include <print>
 #include <set>
 
 #include "backends/discovery.h"
@@ -16,23 +17,23 @@ namespace {
 using backend::ImageKind;
 
 void print_settings() {
-  fmt::print("Settings\n");
+  std::print("Settings\n");
   for (const Setting& setting : settings_table()) {
     const char* value = std::getenv(std::string(setting.name).c_str());
     const std::string_view text = trimmed(value != nullptr ? value : "");
-    fmt::print("  {:<42}{}\n", setting.name,
-               text.empty() ? fmt::format("({})", setting.by_default) : std::string(text));
+    std::print("  {:<42}{}\n", setting.name,
+               text.empty() ? std::format("({})", setting.by_default) : std::string(text));
   }
 }
 
 void print_device(const backend::DeviceInfo& info) {
-  fmt::print("  {}, --offload-arch={}, {}\n    {} of memory, {} multiprocessors", info.name,
+  std::print("  {}, --offload-arch={}, {}\n    {} of memory, {} multiprocessors", info.name,
              info.architecture, info.uid, format_size(info.memory_bytes), info.multiprocessors);
   if (info.is_gpu)
-    fmt::print(" of {} threads, {} of shared memory for a team, up to {} of stack for a thread",
+    std::print(" of {} threads, {} of shared memory for a team, up to {} of stack for a thread",
                info.threads_per_multiprocessor, format_size(info.shared_bytes_per_team),
                format_size(info.max_stack_bytes));
-  fmt::print("\n    unified_shared_memory: {}\n", info.reaches_pageable_memory ? "yes" : "no");
+  std::print("\n    unified_shared_memory: {}\n", info.reaches_pageable_memory ? "yes" : "no");
 }
 
 // Loads the image as the program would, so that it fails in the same ways.
@@ -45,11 +46,11 @@ Status print_kernels(std::unique_ptr<backend::Device> backend,
   if (auto started = device.start(); !started) return started;
   const auto lane = device.lease_lane();
   if (!lane) return lane.error();
-  fmt::print("Kernels on the {}\n", device.info().name);
+  std::print("Kernels on the {}\n", device.info().name);
   // A cpu image is a library, which needs the program around it.
   if (!device.info().is_gpu) {
     for (const launch::Symbol& symbol : program->symbols)
-      fmt::print("  {}\n", observe::place_of_kernel(symbol.name));
+      std::print("  {}\n", observe::place_of_kernel(symbol.name));
     return {};
   }
   launch::Image image(device.services(), program, {bytes.begin(), bytes.end()});
@@ -57,11 +58,11 @@ Status print_kernels(std::unique_ptr<backend::Device> backend,
   if (auto started = image.start((*lane)->queue(), {1, 0, 0, false}); !started) return started;
 
   constexpr std::string_view columns = "  {:<13}{:>10}{:>14}{:>14}{:>14}  {}\n";
-  fmt::print(columns, "mode", "registers", "shared", "stack", "most threads", "function:line");
+  std::print(columns, "mode", "registers", "shared", "stack", "most threads", "function:line");
   for (launch::Kernel& kernel : image.kernels()) {
     if (auto described = image.describe(kernel, (*lane)->queue()); !described) return described;
     const backend::KernelInfo& info = kernel.facts.info;
-    fmt::print(columns, observe::mode_name(kernel.facts.environment.mode),
+    std::print(columns, observe::mode_name(kernel.facts.environment.mode),
                info.registers > 0 ? std::to_string(info.registers) : "-",
                format_size(info.static_shared_bytes), format_size(info.frame_bytes), info.max_threads,
                observe::place_of_kernel(kernel.symbol.name));
@@ -71,7 +72,7 @@ Status print_kernels(std::unique_ptr<backend::Device> backend,
 
 Status print_machine(const Settings& settings) {
   Status has_gpu;
-  fmt::print("Devices\n");
+  std::print("Devices\n");
   for (const ImageKind kind : {ImageKind::cubin, ImageKind::bitcode, ImageKind::host}) {
     const auto devices = backend::find_devices(kind, settings);
     if (!devices && kind == ImageKind::cubin) has_gpu = devices.error();
@@ -86,15 +87,15 @@ Status print_program(const std::string& name, const Settings& settings) {
   if (!program) return program.error();
   std::vector<backend::ImageFormat> formats;
   std::set<ImageKind> kinds;
-  fmt::print("Images in {}\n", name);
+  std::print("Images in {}\n", name);
   for (const backend::Image image : (*program)->images) {
     kinds.insert(formats.emplace_back(backend::identify(image)).kind);
-    fmt::print("  {}, {}\n", formats.back().architecture(), format_size(image.size()));
+    std::print("  {}, {}\n", formats.back().architecture(), format_size(image.size()));
   }
 
   std::optional<Error> obstacle;
   std::unique_ptr<backend::Device> first;
-  fmt::print("Devices\n");
+  std::print("Devices\n");
   for (const ImageKind kind : kinds) {
     auto devices = backend::find_devices(kind, settings);
     if (!devices) obstacle = obstacle.value_or(devices.error());
@@ -107,7 +108,7 @@ Status print_program(const std::string& name, const Settings& settings) {
     }
   }
   if (first) return print_kernels(std::move(first), *program, settings);
-  fmt::print("  none that can run it\n");
+  std::print("  none that can run it\n");
   return obstacle.value_or(Error{Errc::no_device, "there is no device"});
 }
 

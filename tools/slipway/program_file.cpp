@@ -1,13 +1,13 @@
 #include "tools/slipway/program_file.h"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
+#include <format>
 #include <set>
 
 #include "backends/image_format.h"
@@ -19,7 +19,7 @@ Result<backend::Image> map_file(const std::string& name) {
   const int file = open(name.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   struct stat status{};
   if (file < 0 || fstat(file, &status) != 0)
-    return Error{Errc::bad_argument, fmt::format("{} cannot be read: {}", name, std::strerror(errno)),
+    return Error{Errc::bad_argument, std::format("{} cannot be read: {}", name, std::strerror(errno)),
                  "give the path of an executable or a shared library"};
   const void* start = mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, file, 0);
   close(file);

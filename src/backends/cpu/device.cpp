@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <ffi.h>
-#include <fmt/format.h>
 #include <link.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -14,6 +13,7 @@
 #include "backends/image_format.h"
 #include "backends/thread_queue.h"
 #include "support/cores.h"
+#include "support/format.h"
 #include "support/sizes.h"
 
 namespace slipway::cpu {
@@ -101,7 +101,7 @@ class Device final : public backend::Device {
     const int file = memfd_create("slipway-cpu-image", MFD_CLOEXEC);
     const bool written = file >= 0 && write(file, image.data(), image.size()) == std::ssize(image);
     void* library =
-        written ? dlopen(fmt::format("/proc/self/fd/{}", file).c_str(), RTLD_NOW | RTLD_LOCAL) : nullptr;
+        written ? dlopen(text::format("/proc/self/fd/{}", file).c_str(), RTLD_NOW | RTLD_LOCAL) : nullptr;
     if (library != nullptr) return std::make_unique<Module>(file, library);
     const std::string reason = written ? dlerror() : std::strerror(errno);
     if (file >= 0) close(file);

@@ -1,12 +1,12 @@
 #include "backends/cuda/device.h"
 
-#include <fmt/format.h>
-
 #include <array>
+#include <ranges>
 
 #include "backends/cuda/module.h"
 #include "backends/cuda/queue.h"
 #include "backends/image_format.h"
+#include "support/format.h"
 #include "support/sizes.h"
 
 namespace slipway::cuda {
@@ -16,10 +16,12 @@ using backend::MemoryKind;
 
 // As nvidia-smi and CUDA_VISIBLE_DEVICES spell it.
 std::string format_uuid(const Uuid& uuid) {
-  const auto part = [&](std::size_t from, std::size_t count) {
-    return fmt::format("{:02x}", fmt::join(std::span(uuid).subspan(from, count), ""));
-  };
-  return fmt::format("GPU-{}-{}-{}-{}-{}", part(0, 4), part(4, 2), part(6, 2), part(8, 2), part(10, 6));
+  std::string text = "GPU";
+  for (const auto [index, byte] : std::views::enumerate(uuid)) {
+    const bool starts_group = index == 0 || (index >= 4 && index <= 10 && index % 2 == 0);
+    text += text::format("{}{:02x}", starts_group ? "-" : "", byte);
+  }
+  return text;
 }
 
 class Device final : public backend::Device {
@@ -31,7 +33,7 @@ class Device final : public backend::Device {
     note(driver.device_uuid(&uuid, handle));
     sm_ = attribute(DeviceAttribute::major) * 10 + attribute(DeviceAttribute::minor);
     info_ = {.name = name.data(),
-             .architecture = fmt::format("sm_{}", sm_),
+             .architecture = text::format("sm_{}", sm_),
              .uid = format_uuid(uuid),
              .multiprocessors = attribute(DeviceAttribute::multiprocessors),
              .threads_per_multiprocessor = attribute(DeviceAttribute::threads_per_multiprocessor),
@@ -125,7 +127,7 @@ class Device final : public backend::Device {
       return read.error();
     if (in_force >= bytes) return in_force;
     if (const Code code = cuda_->set_limit(Limit::stack_bytes, bytes); code != Code::success)
-      return driver_.describe(code, fmt::format("reserve {} of stack for each thread", format_size(bytes)));
+      return driver_.describe(code, text::format("reserve {} of stack for each thread", format_size(bytes)));
     return bytes;
   }
 

@@ -1,9 +1,9 @@
 #include "backends/cuda/driver.h"
 
 #include <dlfcn.h>
-#include <fmt/format.h>
 
 #include "backends/cuda/exit_order.h"
+#include "support/format.h"
 
 namespace slipway::cuda {
 namespace {
@@ -21,8 +21,8 @@ Error Driver::describe(Code code, std::string_view action) const {
   error_name(code, &name);
   error_text(code, &text);
   const std::string reason = name != nullptr && text != nullptr
-                                 ? fmt::format("{} ({})", text, name)
-                                 : fmt::format("error {}", static_cast<int>(code));
+                                 ? text::format("{} ({})", text, name)
+                                 : text::format("error {}", static_cast<int>(code));
   if (code == Code::deinitialized)
     return {Errc::no_device,
             "the CUDA driver has shut down, because the program is exiting and another library started it",
@@ -33,14 +33,14 @@ Error Driver::describe(Code code, std::string_view action) const {
         Errc::kernel_fault, "the kernel stopped: " + reason,
         "build with -g --offload-arch=virtual to find the thread and line, or run under compute-sanitizer"};
   return {code == Code::out_of_memory ? Errc::out_of_memory : Errc::driver,
-          fmt::format("CUDA could not {}: {}", action, reason)};
+          text::format("CUDA could not {}: {}", action, reason)};
 }
 
 Result<Driver> open_driver() {
   void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr)
     return Error{
-        Errc::no_device, fmt::format("there is no NVIDIA driver ({})", dlerror()),
+        Errc::no_device, text::format("there is no NVIDIA driver ({})", dlerror()),
         "run on a machine with an NVIDIA GPU and its driver, or rebuild with --offload-arch=virtual"};
   postpone_exit_handlers(library);
   Driver driver;
@@ -53,7 +53,7 @@ Result<Driver> open_driver() {
   SLIPWAY_CUDA_FUNCTIONS(SLIPWAY_BIND)
 #undef SLIPWAY_BIND
   if (missing != nullptr)
-    return Error{Errc::unusable_device, fmt::format("the NVIDIA driver is too old: it lacks {}", missing),
+    return Error{Errc::unusable_device, text::format("the NVIDIA driver is too old: it lacks {}", missing),
                  "install a driver for CUDA 12 or later"};
   return driver;
 }

@@ -1,12 +1,11 @@
 #include "backends/cuda/module.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <charconv>
 
 #include "backends/image_format.h"
 #include "protocol/image.h"
+#include "support/format.h"
 
 namespace slipway::cuda {
 namespace {
@@ -64,7 +63,7 @@ class Module final : public backend::Module {
 
   Result<std::unique_ptr<backend::Kernel>> lifetime_kernel(backend::LifetimeStep step) override {
     const std::string word = step == backend::LifetimeStep::construct ? "init" : "fini";
-    const std::string prefix = fmt::format("__{}_array_object_", word);
+    const std::string prefix = text::format("__{}_array_object_", word);
     std::vector<std::string_view> pointers;
     std::ranges::copy_if(symbols_, std::back_inserter(pointers),
                          [&](std::string_view symbol) { return symbol.starts_with(prefix); });
@@ -101,8 +100,8 @@ class Module final : public backend::Module {
       copy_pointer(end, address_of(pointer));
       end = end + sizeof end;
     }
-    copy_pointer(address_of(fmt::format("__{}_array_start", word)), as_device_address(&start));
-    copy_pointer(address_of(fmt::format("__{}_array_end", word)), as_device_address(&end));
+    copy_pointer(address_of(text::format("__{}_array_start", word)), as_device_address(&start));
+    copy_pointer(address_of(text::format("__{}_array_end", word)), as_device_address(&end));
     // These copies use the default stream, which our queues do not follow.
     return cuda_->check(code == Code::success ? cuda_->wait_for_stream(nullptr) : code, action);
   }
@@ -134,7 +133,7 @@ Result<std::unique_ptr<backend::Module>> load_module(BoundDriver cuda, const bac
   if (code == Code::invalid_image || code == Code::no_binary_for_gpu) {
     int version = 0;
     cuda->driver_version(&version);
-    error.remedy = fmt::format(
+    error.remedy = text::format(
         "the driver supports CUDA {}.{}; rebuild with a toolkit no newer than that, or update it; if the "
         "toolkit is no newer, the image is damaged",
         version / 1000, version % 1000 / 10);

@@ -1,10 +1,9 @@
 // Decides which waiting threads may go on: lane operations, barriers and lock step.
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <bit>
 
 #include "backends/virtual/team.h"
+#include "support/format.h"
 #include "support/sizes.h"
 
 namespace slipway::virtual_gpu {
@@ -164,7 +163,7 @@ void Team::report_deadlock(std::string_view what, std::string remedy) {
   // first.
   const Thread* culprit =
       ready_.empty() ? hindmost(threads_) : *std::ranges::min_element(ready_, {}, &Thread::number);
-  record_failure(*culprit, {Errc::kernel_fault, fmt::format("deadlock: {}{}", what, describe_threads()),
+  record_failure(*culprit, {Errc::kernel_fault, text::format("deadlock: {}{}", what, describe_threads()),
                             std::move(remedy)});
 }
 
@@ -178,8 +177,8 @@ std::string Team::describe_threads() const {
              (thread.state != State::exited && thread.position != first->position);
     });
     const std::string source = first->state == State::exited ? "" : source_of(*first);
-    text += fmt::format("\n  threads {} to {} {}{}{}", first->number, end[-1].number, activity(*first),
-                        source.empty() ? "" : " at ", source);
+    text += text::format("\n  threads {} to {} {}{}{}", first->number, end[-1].number, activity(*first),
+                         source.empty() ? "" : " at ", source);
     first = end;
   }
   return text;

@@ -1,6 +1,4 @@
 // The virtual GPU as a back end.
-#include <fmt/format.h>
-
 #include <numeric>
 #include <thread>
 
@@ -10,6 +8,7 @@
 #include "backends/virtual/entry.h"
 #include "backends/virtual/team.h"
 #include "support/cores.h"
+#include "support/format.h"
 #include "support/sizes.h"
 
 namespace slipway::virtual_gpu {
@@ -73,15 +72,14 @@ struct Machine {
     // Only one host thread makes a seed's order repeatable.
     const std::uint64_t workers =
         seed ? 1 : std::min<std::uint64_t>(process_core_count(), launch.team_count());
-    {
-      std::vector<std::jthread> helpers;
-      while (helpers.size() + 1 < workers)
-        helpers.emplace_back([&] {
-          use_all_process_cores();
-          work_on(launch, order, next);
-        });
-      work_on(launch, order, next);
-    }
+    std::vector<std::thread> helpers;
+    while (helpers.size() + 1 < workers)
+      helpers.emplace_back([&] {
+        use_all_process_cores();
+        work_on(launch, order, next);
+      });
+    work_on(launch, order, next);
+    for (std::thread& helper : helpers) helper.join();
     return launch.outcome;
   }
 };
@@ -125,8 +123,8 @@ class Module final : public backend::Module {
     auto kernel = std::make_unique<Kernel>(image_->code, name, found->second);
     if (kernel->info().static_shared_bytes > most_static_shared_bytes)
       return Error{Errc::bad_image,
-                   fmt::format("the kernel has {} of static shared memory, and a GPU allows 48 KiB",
-                               format_size(kernel->info().static_shared_bytes)),
+                   text::format("the kernel has {} of static shared memory, and a GPU allows 48 KiB",
+                                format_size(kernel->info().static_shared_bytes)),
                    "use dynamic shared memory for the larger arrays"};
     return kernel;
   }
@@ -173,10 +171,10 @@ class Queue final : public backend::ThreadQueue {
 
  private:
   // Under a seed, work starts late by a varying time, so that a missing wait shows.
-  void add(std::function<Status()> work) override {
+  void add(std::move_only_function<Status()> work) override {
     constexpr unsigned longest_delay = 200;
     const auto delay = std::chrono::microseconds(machine_.seed ? random_() % longest_delay : 0);
-    ThreadQueue::add([delay, work = std::move(work)] {
+    ThreadQueue::add([delay, work = std::move(work)] mutable {
       std::this_thread::sleep_for(delay);
       return work();
     });
@@ -185,8 +183,8 @@ class Queue final : public backend::ThreadQueue {
   [[nodiscard]] Status check_device_range(DeviceAddress start, std::size_t bytes) const override {
     if (!machine_.memory.holds(bits(start)) || machine_.memory.is_live(bits(start), bytes)) return {};
     return Error{Errc::kernel_fault,
-                 fmt::format("a copy of {} bytes at {:#x} is not within one live device allocation", bytes,
-                             bits(start)),
+                 text::format("a copy of {} bytes at {:#x} is not within one live device allocation", bytes,
+                              bits(start)),
                  "check the copy's length and offsets, and that the memory has not been freed"};
   }
 
@@ -200,7 +198,7 @@ class Device final : public backend::Device {
       : seed_(seed),
         info_{.name = "virtual GPU",
               .architecture = "virtual",
-              .uid = fmt::format("VIRTUAL-{}", number),
+              .uid = text::format("VIRTUAL-{}", number),
               .memory_bytes = default_capacity(),
               .multiprocessors = multiprocessors,
               .threads_per_multiprocessor = threads_per_multiprocessor,

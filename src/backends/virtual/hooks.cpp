@@ -1,12 +1,11 @@
 #include "backends/virtual/hooks.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cstdio>
 
 #include "backends/virtual/print.h"
 #include "backends/virtual/team.h"
+#include "support/format.h"
 #include "support/sizes.h"
 
 namespace slipway::virtual_gpu::hooks {
@@ -43,21 +42,21 @@ bool may_access_elsewhere(const Thread& thread, std::uintptr_t address, std::siz
                                                bool writes, SiteNumber site) {
   const Team& team = *thread.owner;
   const std::string access =
-      fmt::format("{} of {} bytes at {:#x}", writes ? "write" : "read", bytes, address);
+      text::format("{} of {} bytes at {:#x}", writes ? "write" : "read", bytes, address);
   const Arena& arena =
       team.launch().memory.holds(address) ? team.launch().memory : HostVisibleMemory::get().arena();
   if (const auto near = arena.holds(address) ? arena.near(address) : std::nullopt) {
     const std::string what =
-        fmt::format("{} of {} bytes",
-                    near->heap_block != nullptr ? "a block from the device's malloc" : "a device allocation",
-                    near->bytes);
+        text::format("{} of {} bytes",
+                     near->heap_block != nullptr ? "a block from the device's malloc" : "a device allocation",
+                     near->bytes);
     const auto blame = near->heap_block != nullptr ? std::nullopt : std::optional(address);
     if (!near->is_live)
-      fault(thread, site, fmt::format("{}, in freed device memory: {}", access, what),
+      fault(thread, site, text::format("{}, in freed device memory: {}", access, what),
             "keep the data mapped or allocated while it is used", blame);
     fault(thread, site,
-          fmt::format("{}, {} {}", access, address < near->start ? "before the start of" : "past the end of",
-                      what),
+          text::format("{}, {} {}", access, address < near->start ? "before the start of" : "past the end of",
+                       what),
           "check the index, and the bounds of the array section that is mapped", blame);
   }
   if (team.is_in_shared_memory(address))
@@ -85,15 +84,15 @@ void check(Thread& thread, std::uintptr_t address, std::size_t bytes, std::size_
     report_bad_access(thread, address, bytes, Writes, site);
   if ((address & (alignment - 1)) != 0) [[unlikely]]
     fault(thread, site,
-          fmt::format("access of {} bytes at {:#x}, which is not aligned to {}", bytes, address, alignment),
+          text::format("access of {} bytes at {:#x}, which is not aligned to {}", bytes, address, alignment),
           {}, address);
   if (Writes) team.watchdog().note_write(reinterpret_cast<const void*>(address), bytes);
 }
 
 [[noreturn]] void report_overflow(Thread& thread, SiteNumber site) {
   fault(thread, site,
-        fmt::format("stack overflow: the thread's stack has {}",
-                    format_size(thread.owner->launch().stack_bytes)),
+        text::format("stack overflow: the thread's stack has {}",
+                     format_size(thread.owner->launch().stack_bytes)),
         "raise LIBOMPTARGET_STACK_SIZE, or recurse less deeply");
 }
 
@@ -115,7 +114,7 @@ void check_call_target(Registers* registers, void* function, SiteNumber site) {
   Thread& thread = thread_of(registers);
   if (!std::ranges::binary_search(thread.owner->launch().code.function_addresses, function))
     fault(thread, site,
-          fmt::format("call through the pointer {}, which is not a function of this device image", function),
+          text::format("call through the pointer {}, which is not a function of this device image", function),
           "a pointer taken on the host needs `declare target indirect`; an object with virtual functions "
           "must be constructed on the device");
 }
@@ -155,8 +154,8 @@ void barrier(Registers* registers, std::uint32_t id, std::uint32_t threads, std:
   Thread& thread = thread_of(registers);
   if (id >= barrier_count || threads % thread.owner->launch().code.lanes != 0)
     fault(thread, site,
-          fmt::format("barrier {} for {} threads: the hardware has 16 barriers, which count whole warps", id,
-                      threads));
+          text::format("barrier {} for {} threads: the hardware has 16 barriers, which count whole warps", id,
+                       threads));
   thread.barrier = {id, threads, is_aligned != 0};
   thread.owner->wait(thread, State::at_barrier, site);
 }
@@ -166,8 +165,8 @@ std::uint64_t among_lanes(Registers* registers, LaneOperation operation, std::ui
   Thread& thread = thread_of(registers);
   if (mask != 0 && (mask >> thread.lane & 1) == 0)
     fault(thread, site,
-          fmt::format("lane {} takes part in a lane operation whose mask {:#x} leaves it out", thread.lane,
-                      mask));
+          text::format("lane {} takes part in a lane operation whose mask {:#x} leaves it out", thread.lane,
+                       mask));
   thread.lanes = {operation, mask, value, source_lane, 0};
   thread.owner->wait(thread, State::among_lanes, site);
   return thread.lanes.result;
@@ -196,7 +195,7 @@ void* heap_block(Registers* registers, void* object, SiteNumber site) {
   thread.owner->watchdog().settle();
   const auto freed = thread.owner->launch().memory.free(object);
   if (!freed || freed->heap_block == nullptr)
-    fault(thread, site, fmt::format("freed {}, which is not a live block of the device heap", object),
+    fault(thread, site, text::format("freed {}, which is not a live block of the device heap", object),
           "free each block once, and only those from malloc, new or omp_alloc on this device");
   return freed->heap_block;
 }

@@ -1,6 +1,7 @@
 #include "backends/virtual/print.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <cstdio>
 #include <cstring>
 

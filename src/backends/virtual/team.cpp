@@ -1,12 +1,11 @@
 #include "backends/virtual/team.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <bit>
 #include <cstring>
 #include <numeric>
 
+#include "support/format.h"
 #include "support/sizes.h"
 
 namespace slipway::virtual_gpu {
@@ -204,15 +203,15 @@ void Team::fail(Thread& thread, SiteNumber site, Error error) {
   thread.position.push_back(site);
   record_failure(thread, std::move(error));
   context::jump_fcontext(scheduler_, nullptr);
-  __builtin_unreachable();
+  std::unreachable();
 }
 
 void Team::record_failure(const Thread& thread, Error error) {
   if (launch_->has_failed.exchange(true)) return;
   const std::string source = source_of(thread);
-  error.cause = fmt::format("team {}, thread {}{}{}: {}", number_,
-                            thread.number == launch_->grid.main_thread ? 0 : thread.number,
-                            source.empty() ? "" : ", at ", source, error.cause);
+  error.cause = text::format("team {}, thread {}{}{}: {}", number_,
+                             thread.number == launch_->grid.main_thread ? 0 : thread.number,
+                             source.empty() ? "" : ", at ", source, error.cause);
   launch_->outcome = std::move(error);
 }
 

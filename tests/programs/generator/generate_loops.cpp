@@ -2,9 +2,8 @@
 // agree.
 //
 //   generate_loops SEED COUNT
-#include <fmt/format.h>
-
 #include <cstdio>
+#include <format>
 #include <random>
 #include <string>
 #include <vector>
@@ -29,13 +28,13 @@ class Generator {
     std::string key = "0UL";
     for (int level = 0; level < depth; ++level) {
       loops += loop(level, depth, bounds);
-      key = fmt::format("({}) * 1009 + static_cast<unsigned long>(i{})", key, level);
+      key = std::format("({}) * 1009 + static_cast<unsigned long>(i{})", key, level);
     }
 
-    std::string clauses = fmt::format("collapse({}) map(marks[:256])", depth) + grid_clauses(shape);
-    std::string body = fmt::format("const unsigned long key = {};\n", key);
+    std::string clauses = std::format("collapse({}) map(marks[:256])", depth) + grid_clauses(shape);
+    std::string body = std::format("const unsigned long key = {};\n", key);
     if (has_inner_region)
-      body += fmt::format(
+      body += std::format(
           "long part = key % 5;\n#pragma omp parallel for reduction(+ : part) {}\nfor (int j = 0; j < {}; "
           "++j) part += j * (key % 3);\n",
           schedule(), between(1, 70));
@@ -50,7 +49,7 @@ class Generator {
           body += "if (static_cast<float>(key % 4093) > most) most = static_cast<float>(key % 4093);\n";
     if (!is_loop && chance()) clauses += " lastprivate(last) map(last)", body += "last = key;\n";
 
-    return fmt::format(
+    return std::format(
         "Results nest{0}(bool on_device) {{\n{1}Results r{{}};\nunsigned long* marks = r.marks;\nunsigned "
         "long sum = 7, last = 0;\nfloat most = -1;\n"
         "if (on_device) {{\n#pragma omp target {2} {3}\n{4}{{\n{5}}}\n}} else {{\n{4}{{\n{6}}}\n}}\n"
@@ -78,11 +77,11 @@ class Generator {
     const int low = type.starts_with("unsigned") ? between(3, 9) : between(-20, 9);
     const bool is_hidden = !chance();
     bounds +=
-        fmt::format("const {0} low{1} = {2}<{0}>({3}), high{1} = {2}<{0}>({4});\n", type, level,
+        std::format("const {0} low{1} = {2}<{0}>({3}), high{1} = {2}<{0}>({4});\n", type, level,
                     is_hidden ? "opaque" : "static_cast", low, low + trips * step - between(0, step - 1));
     if (chance())
-      return fmt::format("for ({0} i{1} = high{1}; i{1} > low{1}; i{1} -= {2})\n", type, level, step);
-    return fmt::format("for ({0} i{1} = low{1}; i{1} {3} high{1}; i{1} += {2})\n", type, level, step,
+      return std::format("for ({0} i{1} = high{1}; i{1} > low{1}; i{1} -= {2})\n", type, level, step);
+    return std::format("for ({0} i{1} = low{1}; i{1} {3} high{1}; i{1} += {2})\n", type, level, step,
                        pick({"<", "<="}));
   }
 
@@ -94,12 +93,12 @@ class Generator {
 
   std::string grid_clauses(const Shape& shape) {
     std::string clauses;
-    if (chance()) clauses += fmt::format(" num_teams({})", pick<int>({1, 3, 17}));
-    if (chance()) clauses += fmt::format(" thread_limit({})", pick({"128", "33", "opaque(70)"}));
+    if (chance()) clauses += std::format(" num_teams({})", pick<int>({1, 3, 17}));
+    if (chance()) clauses += std::format(" thread_limit({})", pick({"128", "33", "opaque(70)"}));
     if (shape.directive != "teams loop" && chance())
       clauses += pick({" dist_schedule(static)", " dist_schedule(static, 128)", " dist_schedule(static, 7)"});
     if (shape.has_threads && chance())
-      clauses += fmt::format(" num_threads({})", pick({"128", "5", "opaque(32)"}));
+      clauses += std::format(" num_threads({})", pick({"128", "5", "opaque(32)"}));
     return shape.has_threads ? clauses + " " + schedule() : clauses;
   }
 
@@ -123,11 +122,11 @@ int main(int argc, char** argv) {
   std::string checks;
   for (int number = 0; number < std::stoi(argv[2]); ++number) {
     text += generator.nest(number);
-    checks += fmt::format("CHECK(agrees(nest{}));\n", number);
+    checks += std::format("CHECK(agrees(nest{}));\n", number);
   }
   text +=
       "bool agrees(Results (*nest)(bool)) {\nconst Results device = nest(true), host = nest(false);\nreturn "
       "memcmp(&device, &host, sizeof host) == 0;\n}\n\n";
-  std::fputs(fmt::format("{}void nests() {{\n{}}}\n\nTEST_MAIN(CASE(nests))\n", text, checks).c_str(),
+  std::fputs(std::format("{}void nests() {{\n{}}}\n\nTEST_MAIN(CASE(nests))\n", text, checks).c_str(),
              stdout);
 }

@@ -58,7 +58,7 @@ test_pkg_config() {
 test_debian_package() {
   needs dpkg-shlibdeps
   cpack --config "$build/CPackConfig.cmake" -B . >/dev/null
-  expect 0 "clang-22.*libomp-22-dev.*libllvm22" dpkg-deb --field slipway_*.deb Depends
+  expect 0 "clang-22.*libllvm22" dpkg-deb --field slipway_*.deb Depends
   # Every file has our name in its path, so none can be another package's.
   expect 1 '^$' grep -viE 'slipway|/$' <(dpkg-deb --fsys-tarfile slipway_*.deb | tar -t)
   dpkg -x slipway_*.deb root
@@ -72,4 +72,21 @@ test_fetch_content() {
   build_project "-DREPOSITORY=file://$(git -C "$here" rev-parse --show-toplevel)" "-DCOMMIT=$(git -C "$here" rev-parse HEAD)" \
     -DSLIPWAY_CLANGS=22
   expect_to_run_from "$PWD/project" project/app
+}
+
+# GPU machines have GCC 13 and glibc 2.39.
+test_binaries_need_no_library_newer_than_a_gpu_machine_has() {
+  objdump -T "$library"/*.so "$library"/clang-*/*.so "$build/bin/slipway" | grep -F '*UND*' >needed
+  expect 0 GLIBCXX_3.4 cat needed
+  expect 1 '^$' grep -E 'GLIBCXX_3\.4\.(3[3-9]|[4-9][0-9])|CXXABI_1\.3\.(1[5-9]|[2-9][0-9])|GCC_1[4-9]\.|GLIBC_2\.[4-9][0-9]' needed
+}
+
+test_set_up_removes_no_package() {
+  mkdir -p copy/scripts bin
+  cp "$here/../../scripts/set-up" copy/scripts
+  printf '#!/bin/sh\necho "$@" >>%q/calls\ncase "$*" in *install*) exit 100 ;; esac\n' "$PWD" >bin/apt-get
+  printf '#!/bin/sh\nexec "$@"\n' >bin/sudo
+  chmod +x bin/*
+  PATH=$PWD/bin:$PATH expect 1 "while keeping those that are installed" copy/scripts/set-up not-installed
+  expect 0 "install.*--no-remove --no-upgrade.* not-installed" cat calls
 }

@@ -60,7 +60,7 @@ test_core_library_needs_neither_llvm_nor_cuda() {
 }
 
 test_unknown_vendor_fails_to_build() {
-  expect 1 "target.h.*error" clang++-22 -std=c++2b -fsyntax-only -I"$here/../.." "$here/../../device/lanes.cpp"
+  expect 1 "target.h.*error" clang++-22 -std=c++23 -fsyntax-only -I"$here/../.." "$here/../../device/lanes.cpp"
 }
 
 test_host_symbols() {
@@ -75,6 +75,15 @@ test_python_loads_a_library() {
 
 test_driver_table_agrees_with_the_toolkit() {
   needs_toolkit
-  clang++-22 -std=c++20 -fsyntax-only -I"$here/../../src" -I"$(toolkit_headers)" \
+  clang++-22 -std=c++23 -fsyntax-only -I"$here/../../src" -I"$(toolkit_headers)" \
     "$sources/driver_table.cc"
+}
+
+test_programs_in_old_and_new_standards() {
+  for standard in c99 c23 c++11 c++23; do
+    local wrapper=(slipway-cc)
+    [[ $standard != c++* ]] || wrapper=(slipway-c++ -x c++)
+    "$build/bin/${wrapper[0]}" "${wrapper[@]:1}" -std=$standard -Wall -Werror -O2 --offload-arch=virtual "$sources/any_standard.c"
+    expect 0 "^4950 on the device$" ./a.out
+  done
 }

@@ -1,5 +1,5 @@
 # A user's project, in each of the ways that it can take in Slipway.
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(App C CXX)
 
 add_library(sum STATIC ../library.c)
