@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 NO_SPEED = "-fno-slipway-speed"
+# The host version of a reduction of complex numbers calls libatomic, which a GPU machine may lack.
+LIBRARIES = ("-lm", "-l:libatomic.a")
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Configuration:
         start += ["-w", *self.common]
         commands = [[*start, *options, "-c", name] for name, options in zip(files, self.steps, strict=False)]
         objects = [str(Path(name).with_suffix(".o")) for name in files]
-        return [*commands, [*start, *self.steps[-1], *objects, "-lm", "-o", "device"]]
+        return [*commands, [*start, *self.steps[-1], *objects, *LIBRARIES, "-o", "device"]]
 
     def run_command(self):
         shuffle = [] if self.shuffle_seed is None else [f"SLIPWAY_VIRTUAL_SEED={self.shuffle_seed}"]
@@ -47,8 +49,11 @@ def installed_clangs(prefix):
 
 
 def draw(random, prefix, architecture=None, clang=None):
+    # Unoptimised code builds three times as fast, but for a real GPU it is too large to carry much of.
+    is_real = bool(architecture) and not architecture.startswith("virtual")
+
     def options():
-        level = random.choices(["-O0", "-O1", "-O2", "-O3"], [3, 1, 4, 2])[0]
+        level = random.choices(["-O0", "-O1", "-O2", "-O3"], [0.5 if is_real else 3, 1, 4, 2])[0]
         # Optimised code without the speed passes takes about twice as long to link.
         return (level, NO_SPEED) if random.random() < 0.12 else (level,)
 
@@ -56,11 +61,11 @@ def draw(random, prefix, architecture=None, clang=None):
     drawn_clang = installed_clangs(prefix)[-1] if random.random() < 0.25 else 22
     clang = clang or drawn_clang
     steps = (options(),) * 3 if random.random() < 0.55 else (options(), options(), options())
-    common = ("-g",) * (random.random() < 0.12)
+    common = ("-g",) * (random.random() < 0.12 and not is_real)
     version = random.choice([None, None, 52, 60])
     if version:
         common += (f"-fopenmp-version={version if clang == 22 else 52}",)
-    shuffle_seed = random.randint(1, 9999) if random.random() < 0.35 else None
+    shuffle_seed = random.randint(1, 9999) if random.random() < 0.35 and not is_real else None
     return Configuration(prefix, architecture or drawn_architecture, clang, steps, common, shuffle_seed)
 
 

@@ -131,9 +131,9 @@ class Program:
                 body += "\n" + (
                     text if name in own or not definition.prototype else f"{definition.prototype};\n"
                 )
-                if is_second and definition.prototype and name in own:
-                    body += f"#pragma omp declare target({name})\n"
-                elif not is_second and definition.prototype and not definition.is_movable:
+                # A function that only the other file's kernels call is not implicitly on the device.
+                is_helper = definition.prototype and name in own
+                if is_helper and (is_second or not definition.is_movable):
                     body += f"#pragma omp declare target({name})\n"
         stubs = "".join(f"#define {name}{text}\n" for name, text in SERIAL_ROUTINES.items() if name in body)
         header = "#include <math.h>\n" * ("modf" in body or "frexp" in body) + HEADER

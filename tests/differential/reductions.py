@@ -125,6 +125,7 @@ def user_defined(b, _terms):
     return Reduction(kind, operator, "{1}", update, lambda place: struct_digest(place, members))
 
 
-def any_reduction(b, terms):
-    weights = {unsigned_integer: 8, signed_integer: 3, floating: 3, half: 1, boolean: 1, complex_number: 1}
-    return b.choose(weights | {user_defined: 3})(b, terms)
+def any_reduction(b, terms, is_array=False):
+    weights = {unsigned_integer: 8, signed_integer: 3, floating: 3, half: 1, complex_number: 1}
+    # Clang emits invalid IR for a reduction over an array of bool, even with no offloading.
+    return b.choose(weights | {user_defined: 3, boolean: not is_array})(b, terms)

@@ -87,7 +87,8 @@ def reduction(site):
 
 def array_reduction(site):
     b = site.b
-    name, kind, size = b.name("totals"), reductions.any_reduction(b, site.trips), b.pick(1, 2, 3, 5, 9)
+    name, size = b.name("totals"), b.pick(1, 2, 3, 5, 9)
+    kind = reductions.any_reduction(b, site.trips, is_array=True)
     first = b.between(0, size - 1) if b.chance(0.4) else 0
     count = b.between(1, size - first) if first or b.chance(0.3) else size
     site.before(f"{kind.type} {name}[{size}] = {{{', '.join([kind.initial] * size)}}};\n")

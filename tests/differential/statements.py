@@ -75,7 +75,7 @@ def math_call(b, scope):
         whole = f"reals[{scope.own_cells(1)}]"
         return f"{target} += (unsigned)(4 * modf({whole} + {number}, &{whole}));\n"
     return b.pick(
-        f"{{ double x = {number}; const double f = modf(x, &x); {target} += (unsigned)(4 * f + 8 * x); }}\n",
+        f"{{ double w = {number}; const double f = modf(w, &w); {target} += (unsigned)(4 * f + 8 * w); }}\n",
         f"{{ int e; const double f = frexp({number}, &e); {target} += (unsigned)(1024 * f + e + 2); }}\n",
     )
 
