@@ -24,7 +24,7 @@ def add(folder, program, configuration):
         if not isinstance(built, Failure):
             target = folder / "programs" / f"from-{program.cases[0].number}"
             subprocess.run(["strip", "-o", target, Path(name) / "device"], check=True)
-            subprocess.run(["gzip", "-9", target], check=True)
+            subprocess.run(["xz", target], check=True)
             expected = digests(built)
             lines = [f"{case.number} {expected[case.number]} {case.kernels}\n" for case in program.cases]
             target.with_suffix(".expected").write_text("".join(lines))

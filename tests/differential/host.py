@@ -91,7 +91,8 @@ def strided_update(b, scope):
     text += f"#pragma omp target data map(to: {mapped})\n{{\n{every}{array}{at} += 100;\n{update('to')}"
     text += f"#pragma omp target map(alloc: {mapped})\n{every}ON_DEVICE({array}, mirror){at} += 7;\n"
     text += update("from") if b.chance(0.7) else ""
-    whole = f"#pragma omp target update from({mapped})\nSERIAL({every.replace(chr(10), ' ')}{array}{at} = mirror{at};)\n"
+    whole = f"#pragma omp target update from({mapped})\n"
+    whole += f"SERIAL({every.replace(chr(10), ' ')}{array}{at} = mirror{at};)\n"
     check = f"{every}out[{{0}}] = out[{{0}}] * 31u + (unsigned){array}{at};\n"
     text += check.format(scope.own_cells(1)) + b.optional(whole + check.format(scope.own_cells(1)))
     return f"{{\n{text}}}\n}}\n"
@@ -116,7 +117,8 @@ def queued_work(b, scope):
         text += b.optional(f"{directive} {clauses}{b.optional(' nowait')}\n{step}")
     if is_resident:
         text += f"#pragma omp target exit data map(from: {listed}) nowait depend(inout: {listed})\n"
-    text += f"#pragma omp taskwait\n{every} {scope.record('(first[e] + 3u * second[e] + 5u * third[e]) * (e + 1)')}"
+    text += f"#pragma omp taskwait\n{every} "
+    text += scope.record("(first[e] + 3u * second[e] + 5u * third[e]) * (e + 1)")
     return f"{{\n{text}}}\n"
 
 
@@ -137,7 +139,8 @@ def launcher(b):
         SPREAD, SPREAD, "#pragma omp target teams distribute num_teams(3)", "#pragma omp target"
     )
     b.definitions[name] = Definition(
-        f"template <class Body>\nvoid {name}(unsigned n, unsigned *out, double *reals, unsigned *marks, Body body) {{\n"
+        "template <class Body>\n"
+        f"void {name}(unsigned n, unsigned *out, double *reals, unsigned *marks, Body body) {{\n"
         f"{directive} MAP_RESULTS\nfor (unsigned e = 0; e < n; ++e) body(e, out, reals, marks);\n}}\n"
     )
     return name
@@ -172,7 +175,8 @@ def member_kernel(b, scope):
         work = target_construct(b, inner)
     name = b.global_name("Object")
     b.definitions[name] = Definition(
-        f"struct {name} {{\nunsigned scale, offset;\nvoid run(unsigned *out, double *reals, unsigned *marks) {{\n"
+        f"struct {name} {{\nunsigned scale, offset;\n"
+        f"void run(unsigned *out, double *reals, unsigned *marks) {{\n"
         f"#pragma omp target data map(to: this[0:1])\n{{\n{work}}}\n}}\n}};\n"
     )
     return f"{name}{{{value(b, scope)}, 5}}.run(out, reals, marks);\n"
@@ -187,7 +191,8 @@ def generate(seed, number, is_cpp, without):
     cells = scope.memory.size + 1
     name = f"case_{number}"
     b.definitions[name] = Definition(
-        f"void {name}(void) {{\nstatic unsigned cells[{cells}], tallies[{MARKS}];\nstatic double numbers[{cells}];\n"
+        f"void {name}(void) {{\nstatic unsigned cells[{cells}], tallies[{MARKS}];\n"
+        f"static double numbers[{cells}];\n"
         "unsigned *out = cells, *marks = tallies;\ndouble *reals = numbers;\n"
         f"unsigned h0 = opaque({b.between(0, 999)}), h1 = {b.between(0, 999)};\n"
         f"{body}report({number}, out, reals, marks, {cells});\n}}\n"

@@ -98,6 +98,7 @@ class Shrinker:
             f"#!/bin/sh\n# {self.failure.kind}: {self.failure.detail}\n"
             'set -e\ncd "$(dirname "$0")"\nexport SHOW_CELLS=1\n'
             + "".join(shlex.join(command) + "\n" for command in commands)
-            + f"./serial >expected\n{shlex.join(self.configuration.run_command())} >actual\ndiff expected actual\n"
+            + f"./serial >expected\n{shlex.join(self.configuration.run_command())} >actual\n"
+            + "diff expected actual\n"
         )
         script.chmod(0o755)

@@ -83,7 +83,8 @@ def math_call(b, scope):
 def local_array(b, scope):
     size = b.pick(2, 5, 17)
     return (
-        f"{{ unsigned table[{size}];\nfor (unsigned e = 0; e < {size}; ++e) table[e] = e + {value(b, scope)};\n"
+        f"{{ unsigned table[{size}];\n"
+        f"for (unsigned e = 0; e < {size}; ++e) table[e] = e + {value(b, scope)};\n"
         f"{place(b, scope)} += peek(&table[{value(b, scope)} % {size}u]); }}\n"
     )
 
