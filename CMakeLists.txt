@@ -3,6 +3,7 @@ project(Slipway VERSION 0.4.0 DESCRIPTION "An OpenMP GPU offload runtime for sto
 
 option(SLIPWAY_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(SLIPWAY_HOST_ONLY "Build only the host library, the slipway command and the unit tests" OFF)
+option(SLIPWAY_CHECK_PASSES "Keep the assertions of the passes, and verify the code after each" OFF)
 set(SLIPWAY_CLANGS 22 19 CACHE STRING "The Clangs to build device libraries and plugins for, where they are installed")
 set(SLIPWAY_SANITIZE "" CACHE STRING "Sanitizers for host code, such as address,undefined")
 

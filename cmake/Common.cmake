@@ -59,12 +59,13 @@ foreach(version ${SLIPWAY_CLANGS})
                     OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
   endif()
   if(EXISTS ${SLIPWAY_LLVM_PREFIX_${version}}/include/llvm/IR/Module.h AND
+     EXISTS ${SLIPWAY_LLVM_PREFIX_${version}}/include/clang/AST/AST.h AND
      EXISTS ${SLIPWAY_LLVM_PREFIX_${version}}/bin/clang-linker-wrapper)
     list(APPEND SLIPWAY_LLVM_VERSIONS ${version})
   endif()
 endforeach()
 if(NOT 22 IN_LIST SLIPWAY_LLVM_VERSIONS)
-  message(FATAL_ERROR "Slipway needs Clang 22 and LLVM 22's headers. On Debian, scripts/set-up installs them.")
+  message(FATAL_ERROR "Slipway needs Clang 22, with its headers and LLVM's. On Debian, scripts/set-up installs them.")
 endif()
 find_library(SLIPWAY_LLVM_LIBRARY LLVM-22 PATHS ${SLIPWAY_LLVM_PREFIX_22}/lib REQUIRED)
 

@@ -33,9 +33,7 @@ foreach(version ${SLIPWAY_LLVM_VERSIONS})
     if(version EQUAL 19)
       add_bitcode(${objects}/image.bc image)
       add_custom_command(OUTPUT ${objects}.bc
-        COMMAND ${SLIPWAY_LLVM_PREFIX_19}/bin/llvm-link ${members} ${objects}/image.bc -o ${objects}.linked.bc
-        # The OpenMP optimiser knows Clang 19's entry points by name, so they must not merely call others.
-        COMMAND ${SLIPWAY_LLVM_PREFIX_19}/bin/opt -passes=always-inline ${objects}.linked.bc -o ${objects}.bc
+        COMMAND ${SLIPWAY_LLVM_PREFIX_19}/bin/llvm-link ${members} ${objects}/image.bc -o ${objects}.bc
         DEPENDS ${members} ${objects}/image.bc VERBATIM)
       list(APPEND wholes ${objects}.bc)
       list(APPEND images --image=file=${objects}.bc,triple=${triple},arch=generic,kind=openmp)

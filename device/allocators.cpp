@@ -110,8 +110,12 @@ uintptr_t or_default(uintptr_t handle) {
   return handle == null_allocator ? uintptr_t{default_allocator} : handle;
 }
 
-[[gnu::noinline]] void* allocate(size_t alignment, size_t bytes, uintptr_t handle) {
-  target::prevent_spmd_conversion();
+}  // namespace
+
+extern "C" {
+
+// By its calls, the passes tell whether a kernel may take memory from its team.
+[[gnu::noinline]] void* __slipway_allocate(size_t alignment, size_t bytes, uintptr_t handle) {
   if (bytes == 0 || __builtin_popcountll(alignment) != 1) return nullptr;
   alignment = max(alignment, alignof(Header));
   for (handle = or_default(handle);;) {
@@ -126,12 +130,7 @@ uintptr_t or_default(uintptr_t handle) {
   }
 }
 
-}  // namespace
-
-extern "C" {
-
 uintptr_t omp_init_allocator(uintptr_t /*memory_space*/, int count, const Trait* traits) {
-  target::prevent_spmd_conversion();
   Allocator allocator;
   for (int index = 0; index < count; ++index) {
     const auto [key, value] = traits[index];
@@ -156,13 +155,14 @@ void omp_set_default_allocator(uintptr_t handle) {
 uintptr_t omp_get_default_allocator() { return or_default(null_allocator); }
 
 void* omp_aligned_alloc(size_t alignment, size_t bytes, uintptr_t handle) {
-  return allocate(alignment, bytes, handle);
+  return __slipway_allocate(alignment, bytes, handle);
 }
-void* omp_alloc(size_t bytes, uintptr_t handle) { return allocate(1, bytes, handle); }
+void* omp_alloc(size_t bytes, uintptr_t handle) { return __slipway_allocate(1, bytes, handle); }
 
 void* omp_aligned_calloc(size_t alignment, size_t count, size_t size, uintptr_t handle) {
   size_t bytes = 0;
-  void* object = __builtin_mul_overflow(count, size, &bytes) ? nullptr : allocate(alignment, bytes, handle);
+  void* object =
+      __builtin_mul_overflow(count, size, &bytes) ? nullptr : __slipway_allocate(alignment, bytes, handle);
   return object != nullptr ? __builtin_memset(object, 0, bytes) : nullptr;
 }
 void* omp_calloc(size_t count, size_t size, uintptr_t handle) {
@@ -190,7 +190,7 @@ void* omp_realloc(void* object, size_t bytes, uintptr_t handle, uintptr_t /*free
 
 // For the allocate directive and clause, whose variables cannot be null.
 void* __kmpc_aligned_alloc(int32_t, size_t alignment, size_t bytes, void* handle) {
-  void* object = allocate(alignment, max<size_t>(bytes, 1), reinterpret_cast<uintptr_t>(handle));
+  void* object = __slipway_allocate(alignment, max<size_t>(bytes, 1), reinterpret_cast<uintptr_t>(handle));
   if (object == nullptr) fault(protocol::FaultKind::heap_exhausted, "a variable with an allocator", bytes);
   return object;
 }

@@ -68,11 +68,11 @@ extern "C" {
   set_context({.mode = ExecutionMode::spmd});
 }
 
-[[gnu::always_inline]] void __slipway_loop_steps_32(uint32_t iterations, int32_t in_tiles, int32_t in_groups,
+[[gnu::always_inline]] void __slipway_loop_steps_4u(uint32_t iterations, int32_t in_tiles, int32_t in_groups,
                                                     Steps<uint32_t>* steps) {
   *steps = steps_of(iterations, in_tiles != 0, in_groups != 0);
 }
-[[gnu::always_inline]] void __slipway_loop_steps_64(uint64_t iterations, int32_t in_tiles, int32_t in_groups,
+[[gnu::always_inline]] void __slipway_loop_steps_8u(uint64_t iterations, int32_t in_tiles, int32_t in_groups,
                                                     Steps<uint64_t>* steps) {
   *steps = steps_of(iterations, in_tiles != 0, in_groups != 0);
 }

@@ -7,8 +7,6 @@ using namespace slipway::device;
 
 namespace {
 
-constexpr int32_t ordered_offset = 32;  // From each schedule's number to that of its ordered form.
-
 // The calling thread's place in its loop, kept in its context.
 enum Phase : uint8_t {
   finished,
@@ -68,11 +66,12 @@ SLIPWAY_INLINE void begin_loop(Schedule stated, Range<T> range, Step chunk) {
     return set_phase(range.is_empty() || team.thread_number() > 0 ? finished : alone);
   }
 
-  const bool is_ordered =
-      static_cast<int32_t>(stated) >= static_cast<int32_t>(Schedule::static_chunked) + ordered_offset;
-  const Schedule schedule =
-      resolve(is_ordered ? static_cast<Schedule>(static_cast<int32_t>(stated) - ordered_offset) : stated,
-              team, chunk);
+  const bool is_ordered = static_cast<int32_t>(stated) >=
+                          static_cast<int32_t>(Schedule::static_chunked) + protocol::ordered_schedule_offset;
+  const Schedule schedule = resolve(
+      is_ordered ? static_cast<Schedule>(static_cast<int32_t>(stated) - protocol::ordered_schedule_offset)
+                 : stated,
+      team, chunk);
   // Threads that find nothing left count past the end, so chunk numbers need room above them.
   const Step least = schedule == Schedule::dynamic && range.size() > Range<Step>::largest ? 2 : 1;
   team_barrier(team);  // With nowait, some threads may still be in the last loop.

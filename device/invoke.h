@@ -16,23 +16,14 @@ struct Invoker {
   }
 };
 
-// Each size has a frame of its own, of up to 8 KiB, which the caller would otherwise always pay for. The
-// repair plugin finds this by name, and inlines it where the link can tell which size is needed.
-template <size_t Parameters>
-[[gnu::noinline]] void invoke_with_many(void* body, int32_t* thread, void** arguments, size_t count) {
-  __make_integer_seq<Invoker, size_t, Parameters>::call(body, thread, arguments, count);
-}
-
 // Up to 16 captures, a call has exactly the body's parameters. Above that it has the next power of two: both
 // vendors' calling conventions let a caller pass more arguments than the callee reads.
 template <size_t Parameters = 0>
 SLIPWAY_INLINE void invoke_with(void* body, int32_t* thread, void** arguments, size_t count) {
   constexpr size_t most_captures = 512;
   if (count <= Parameters) {
-    if constexpr (Parameters <= 16)
-      __make_integer_seq<Invoker, size_t, Parameters>::call(body, thread, arguments, Parameters);
-    else
-      invoke_with_many<Parameters>(body, thread, arguments, count);
+    __make_integer_seq<Invoker, size_t, Parameters>::call(body, thread, arguments,
+                                                          Parameters <= 16 ? Parameters : count);
   } else if constexpr (Parameters < most_captures) {
     invoke_with<(Parameters < 16 ? Parameters + 1 : 2 * Parameters)>(body, thread, arguments, count);
   } else {

@@ -1,7 +1,7 @@
 // The start and end of a kernel, and its parallel regions.
 //
-// Clang's optimiser inserts calls to several of these functions during the link, after archive members have
-// been chosen. So they share a file with __kmpc_target_init.
+// Passes add calls of the functions that are marked as used during the link, after archive members have been
+// chosen. So they share a file with __kmpc_target_init, or are called from it.
 #include "device/invoke.h"
 #include "device/shared_stack.h"
 #include "device/team.h"
@@ -28,14 +28,13 @@ namespace {
 
 using Wrapper = void (*)(uint16_t level, uint32_t thread);
 
-constexpr int32_t runs_user_code = -1;
 constexpr int32_t has_no_role = INT32_MAX;
 constexpr size_t most_inline_arguments = 32;
 
 // What a generic kernel's main thread hands its workers. It writes before the fork barrier, they read after
 // it.
 struct Work {
-  void* wrapper;  // Null ends the workers. The optimiser may put a token here in place of a function.
+  void* wrapper;  // Null ends the workers.
   void** arguments;
   uint64_t context;
   uint64_t stack;
@@ -56,7 +55,7 @@ SLIPWAY_INLINE void run_on_workers(Context inner, void* wrapper, void** argument
   Work& work = target::generic(shared_work);
   const bool is_inline = count <= most_inline_arguments;
   void** shared =
-      is_inline ? work.inline_arguments : static_cast<void**>(__slipway_alloc_shared(count * sizeof(void*)));
+      is_inline ? work.inline_arguments : static_cast<void**>(__kmpc_alloc_shared(count * sizeof(void*)));
   for (size_t index = 0; index < count; ++index) shared[index] = arguments[index];
   const RareSettings settings = RareSettings::current(inner);
   work.wrapper = wrapper;
@@ -68,19 +67,11 @@ SLIPWAY_INLINE void run_on_workers(Context inner, void* wrapper, void** argument
   prepare_small_team();
   target::block_barrier();
   target::block_barrier();
-  if (!is_inline) __slipway_free_shared(static_cast<void*>(shared), count * sizeof(void*));
+  if (!is_inline) __kmpc_free_shared(static_cast<void*>(shared), count * sizeof(void*));
 }
 
-}  // namespace
-}  // namespace slipway::device
-
-extern "C" {
-
 // Returns whether the calling worker is part of the next region.
-[[gnu::used]] bool __kmpc_kernel_parallel(void** wrapper) {
-  const Work& work = target::generic(shared_work);
-  *wrapper = work.wrapper;
-  if (work.wrapper == nullptr) return false;
+SLIPWAY_INLINE bool join_region(const Work& work) {
   auto inner = __builtin_bit_cast(Context, work.context);
   // These hold already. Saying so lets the region's other paths fold away.
   inner.level = inner.is_worker = 1;
@@ -97,19 +88,24 @@ extern "C" {
   return true;
 }
 
-[[gnu::used]] void __kmpc_kernel_end_parallel() { end_small_team(context()); }
+}  // namespace
+}  // namespace slipway::device
+
+extern "C" {
+
+// The speed passes replace each call of this by direct ones.
+[[gnu::noinline]] void __slipway_run_region(void* wrapper, uint32_t thread) {
+  reinterpret_cast<Wrapper>(wrapper)(0, thread);
+}
+
 void __kmpc_get_shared_variables(void*** arguments) { *arguments = target::generic(shared_work).arguments; }
 
-[[gnu::used]] void __kmpc_barrier_simple_generic(Ident*, int32_t) { target::block_barrier(); }
 [[gnu::used]] void __kmpc_barrier_simple_spmd(Ident*, int32_t) { target::aligned_barrier(); }
 [[gnu::used]] uint32_t __kmpc_get_hardware_thread_id_in_block() { return target::thread_index(); }
-[[gnu::used]] uint32_t __kmpc_get_hardware_num_threads_in_block() { return target::block_size(); }
-[[gnu::used]] uint32_t __kmpc_get_warp_size() { return lane_count; }
+uint32_t __kmpc_get_hardware_num_threads_in_block() { return target::block_size(); }
+uint32_t __kmpc_get_warp_size() { return lane_count; }
 // Generated code only passes this number back to us, and we have no use for it.
-[[gnu::used]] int32_t __kmpc_global_thread_num(Ident*) { return 0; }
-
-void* __kmpc_alloc_shared(size_t bytes) { return __slipway_alloc_shared(bytes); }
-void __kmpc_free_shared(void* local, size_t bytes) { __slipway_free_shared(local, bytes); }
+int32_t __kmpc_global_thread_num(Ident*) { return 0; }
 
 int32_t __kmpc_target_init(const protocol::KernelEnvironment& environment, void* launch_parameter) {
   const protocol::LaunchWord launch(reinterpret_cast<uint64_t>(launch_parameter));
@@ -123,18 +119,17 @@ int32_t __kmpc_target_init(const protocol::KernelEnvironment& environment, void*
   write(Slot::launch, launch);
   write<int32_t*>(Slot::last_iteration_flag, nullptr);
   write(Slot::shared_stack, is_generic ? stack : stack.slice(thread, target::block_size(), true));
-  if (!is_generic || thread == protocol::main_thread(target::block_size(), lane_count)) return runs_user_code;
+  if (!is_generic || thread == protocol::main_thread(target::block_size(), lane_count))
+    return protocol::runs_own_code;
 
   if (thread + lane_count >= target::block_size()) return has_no_role;
-  if (!environment.uses_runtime_state_machine) return static_cast<int32_t>(thread);
-  for (;;) {
+  for (const Work& work = target::generic(shared_work);;) {
     target::block_barrier();
-    void* wrapper = nullptr;
-    const bool is_member = __kmpc_kernel_parallel(&wrapper);
+    void* wrapper = work.wrapper;
     if (wrapper == nullptr) return has_no_role;
-    if (is_member) {
-      reinterpret_cast<Wrapper>(wrapper)(0, thread);
-      __kmpc_kernel_end_parallel();
+    if (join_region(work)) {
+      __slipway_run_region(wrapper, thread);
+      end_small_team(context());
     }
     target::block_barrier();
   }

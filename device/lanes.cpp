@@ -11,8 +11,9 @@ SLIPWAY_INLINE T shuffle_down_as(uint64_t lanes, T value, uint32_t distance, int
   return __builtin_bit_cast(T, target::shuffle_down(lanes, __builtin_bit_cast(Bits, value), distance, width));
 }
 
-SLIPWAY_INLINE target::LaneMask own_group() {
-  return first_lanes(1 << group_shift()) << (target::lane() >> group_shift() << group_shift());
+// Its first `lanes` lanes.
+SLIPWAY_INLINE target::LaneMask own_group(uint32_t lanes = protocol::most_lanes_in_group) {
+  return first_lanes(min(1U << group_shift(), lanes)) << (target::lane() >> group_shift() << group_shift());
 }
 
 }  // namespace
@@ -27,7 +28,7 @@ void __kmpc_syncwarp(uint64_t lanes) { target::sync_lanes(lanes); }
 [[gnu::always_inline]] uint32_t __slipway_group_lane() {
   return target::thread_index() & ((1 << group_shift()) - 1);
 }
-[[gnu::always_inline]] void __slipway_group_sync() { target::sync_lanes(own_group()); }
+[[gnu::always_inline]] void __slipway_group_sync(uint32_t lanes) { target::sync_lanes(own_group(lanes)); }
 [[gnu::always_inline]] uint64_t __slipway_group_exchange(uint64_t value, uint32_t distance) {
   return target::shuffle(own_group(), value, target::lane() ^ distance, lane_count);
 }

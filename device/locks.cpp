@@ -12,7 +12,7 @@ constexpr uint32_t owner_shift = 20;
 constexpr Lock depth_mask = (1 << owner_shift) - 1;
 
 SLIPWAY_INLINE uint64_t self() {
-  return (uint64_t{target::block_index()} + 1) * 1024 + target::thread_index();
+  return (uint64_t{target::block_index()} + 1) * protocol::most_team_threads + target::thread_index();
 }
 
 // Every access is an update: racecheck takes an atomic load or store of shared memory for a race.
@@ -62,14 +62,8 @@ void omp_init_lock(Lock* lock) { *lock = 0; }
 void omp_init_lock_with_hint(Lock* lock, int) { *lock = 0; }
 void omp_destroy_lock(Lock*) {}
 void omp_unset_lock(Lock* lock) { release(*lock); }
-void omp_set_lock(Lock* lock) {
-  target::prevent_spmd_conversion();
-  take(*lock);
-}
-int omp_test_lock(Lock* lock) {
-  target::prevent_spmd_conversion();
-  return try_to_take(*lock) == 0;
-}
+void omp_set_lock(Lock* lock) { take(*lock); }
+int omp_test_lock(Lock* lock) { return try_to_take(*lock) == 0; }
 
 void omp_init_nest_lock(Lock* lock) { *lock = 0; }
 void omp_init_nest_lock_with_hint(Lock* lock, int) { *lock = 0; }

@@ -6,14 +6,6 @@ using namespace slipway::device;
 
 namespace {
 
-constexpr uint32_t most_threads = 1024;
-
-template <class Change>
-SLIPWAY_INLINE void set(Change change) {
-  target::prevent_spmd_conversion();
-  change_context(change);
-}
-
 SLIPWAY_INLINE bool is_a_level(int level) {
   return level >= 0 && static_cast<uint32_t>(level) <= context().level;
 }
@@ -37,20 +29,22 @@ int omp_get_ancestor_thread_num(int level) {
 int omp_get_team_size(int level) { return !is_a_level(level) ? -1 : level == 1 ? context().outer_size() : 1; }
 
 void omp_set_num_threads(int threads) {
-  if (threads > 0) set([&](Context& task) { task.wanted_threads = min<uint32_t>(threads, most_threads); });
+  if (threads > 0)
+    change_context(
+        [&](Context& task) { task.wanted_threads = min<uint32_t>(threads, protocol::most_team_threads); });
 }
 int omp_get_max_threads() {
   return context().wanted_threads > 0 ? context().wanted_threads : context().thread_limit();
 }
 void omp_set_dynamic(int is_dynamic) {
-  set([&](Context& task) { task.is_dynamic = is_dynamic != 0; });
+  change_context([&](Context& task) { task.is_dynamic = is_dynamic != 0; });
 }
 int omp_get_dynamic() { return context().is_dynamic; }
 
 int omp_get_supported_active_levels() { return 1; }
 int omp_get_max_active_levels() { return !context().forbids_parallelism; }
 void omp_set_max_active_levels(int levels) {
-  if (levels >= 0) set([&](Context& task) { task.forbids_parallelism = levels == 0; });
+  if (levels >= 0) change_context([&](Context& task) { task.forbids_parallelism = levels == 0; });
 }
 int omp_get_nested() { return 0; }
 void omp_set_nested(int is_nested) {

@@ -1,7 +1,7 @@
 // Reductions within a team and across teams. The order of folding depends only on the grid, so results
 // repeat.
 //
-// The runtime never learns the types or operators. It works through Clang's callbacks on a list of pointers
+// The runtime never learns the types or operators. It works through callbacks on a list of pointers
 // to the calling thread's private copies.
 #include "device/team.h"
 
@@ -52,8 +52,7 @@ struct Folder {
   }
 
   SLIPWAY_INLINE void step(uint8_t distance, bool folds, uint32_t members) const {
-    // Under this algorithm the callback folds if the lane that it is told is even, and has no other use for
-    // it.
+    // Under this algorithm, the callback folds if it is told that its lane is 0, and not if 1.
     constexpr int16_t fold_if_even = 2;
     shuffle_and_fold(list, folds ? 0 : 1, ShuffleDistance{distance, static_cast<uint8_t>(members)}.packed(),
                      fold_if_even);
@@ -137,11 +136,8 @@ SLIPWAY_INLINE bool fold_teams(const Folder& folder, const Records& records, uin
 SLIPWAY_INLINE int32_t reduce_across_teams(const Folder& folder, const Records& records) {
   const Context outer = context();
   const uint32_t thread = target::thread_index();
-  if (outer.mode == ExecutionMode::generic) return fold_teams(folder, records, 0, 1);
-  // In a converted kernel the threads may share one list. They must also all enter the code that uses the
-  // result: the optimiser guards it for thread 0, with a barrier.
-  if (outer.mode == ExecutionMode::converted)
-    return broadcast(thread == 0 && fold_teams(folder, records, 0, 1));
+  // The team has one copy of each variable, and only one thread comes here.
+  if (outer.mode != ExecutionMode::spmd) return fold_teams(folder, records, 0, 1);
 
   // Flang reduces across teams inside the parallel region, which may have only part of the block.
   if (outer.level > 0 && !outer.is_whole_block) {

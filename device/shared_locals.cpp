@@ -6,7 +6,8 @@ using namespace slipway::device;
 
 extern "C" {
 
-void* __slipway_alloc_shared(size_t bytes) {
+// Passes add calls of these during the link.
+[[gnu::used]] void* __kmpc_alloc_shared(size_t bytes) {
   auto stack = read<SharedStack>(Slot::shared_stack);
   if (bytes == 0 || !stack.has_room(bytes)) return allocate_for_runtime(bytes, "locals that threads share");
   void* local = SharedStack::address(stack.top);
@@ -15,7 +16,7 @@ void* __slipway_alloc_shared(size_t bytes) {
   return local;
 }
 
-void __slipway_free_shared(void* local, size_t /*bytes*/) {
+[[gnu::used]] void __kmpc_free_shared(void* local, size_t /*bytes*/) {
   if (!SharedStack::holds(local)) return free_for_runtime(local);
   auto stack = read<SharedStack>(Slot::shared_stack);
   stack.top = SharedStack::offset_of(local);

@@ -44,11 +44,8 @@ struct SharedStack {
 
 }  // namespace slipway::device
 
-// A thread frees these in the reverse order of allocation. The pair with our own names is the same, but
-// hidden from the optimiser, which moves the other into static shared memory where it sees fit.
+// A thread frees these in the reverse order of allocation.
 extern "C" {
 void* __kmpc_alloc_shared(size_t bytes);
 void __kmpc_free_shared(void* local, size_t bytes);
-void* __slipway_alloc_shared(size_t bytes);
-void __slipway_free_shared(void* local, size_t bytes);
 }

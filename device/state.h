@@ -114,7 +114,6 @@ struct RareSettings {
 
 template <class Change>
 SLIPWAY_INLINE void change_rare_settings(Change change) {
-  target::prevent_spmd_conversion();
   Context owner = context();
   RareSettings settings = RareSettings::current(owner);
   change(settings);

@@ -39,17 +39,12 @@ void __kmpc_copyprivate(Ident*, int32_t, size_t list_bytes, void** list, void (*
   const Context team = context();
   if (!team.shares_work()) return;
   void*& source = target::generic(copyprivate_source);
-  if (is_source != 0) {
-    for (size_t index = 0; index < list_bytes / sizeof(void*); ++index)
-      if (target::is_on_a_stack(list[index]))
-        fault(protocol::FaultKind::unsupported,
-              "copyprivate of a variable on the stack, in code from Clang 23; build it with Clang 22");
-    source = __builtin_memcpy(__slipway_alloc_shared(list_bytes), static_cast<void*>(list), list_bytes);
-  }
+  if (is_source != 0)
+    source = __builtin_memcpy(__kmpc_alloc_shared(list_bytes), static_cast<void*>(list), list_bytes);
   team_barrier(team);
   if (is_source == 0) copy(static_cast<void*>(list), source);
   team_barrier(team);
-  if (is_source != 0) __slipway_free_shared(source, list_bytes);
+  if (is_source != 0) __kmpc_free_shared(source, list_bytes);
 }
 
 // Clang emits these for clauses that it has already passed to the parallel region, or that mean nothing here.

@@ -34,8 +34,7 @@ struct alignas(16) Header {
 Header& header_of(Task* task) { return reinterpret_cast<Header*>(task)[-1]; }
 
 Task* allocate(uint32_t bytes, uint32_t flags) {
-  target::prevent_spmd_conversion();
-  auto* header = static_cast<Header*>(__slipway_alloc_shared(bytes));
+  auto* header = static_cast<Header*>(__kmpc_alloc_shared(bytes));
   *header = {bytes, flags};
   return reinterpret_cast<Task*>(header + 1);
 }
@@ -46,7 +45,7 @@ void destroy(Task* task) {
     fault(protocol::FaultKind::unsupported,
           "a detached task whose event is not fulfilled by the end of its body");
   if ((header.flags & Header::has_destructors) != 0) task->destroy_privates(0, task);
-  __slipway_free_shared(&header, header.bytes);
+  __kmpc_free_shared(&header, header.bytes);
 }
 
 Context context_inside(Task* task) {

@@ -3,24 +3,12 @@
 
 #include "device/loop_split.h"
 #include "device/state.h"
+#include "protocol/schedule.h"
 
 namespace slipway::device {
 
-// Clang's numbers.
-enum class Schedule : int32_t {
-  static_chunked = 33,
-  static_blocks = 34,
-  dynamic = 35,
-  guided = 36,
-  runtime = 37,
-  automatic = 38,
-  distribute_chunked = 91,
-  distribute_blocks = 92,
-  whole_grid = 93,  // Clang 23: every thread of every team takes turns.
-};
-SLIPWAY_INLINE Schedule without_modifiers(int32_t schedule) {
-  return static_cast<Schedule>(schedule & 0xffff);
-}
+using protocol::Schedule;
+using protocol::without_modifiers;
 
 // run-sched-var, as omp_set_schedule takes it. All zero is the default.
 struct RuntimeSchedule {

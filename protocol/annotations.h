@@ -12,5 +12,3 @@
 #define SLIPWAY_NOTE_PRINT "// slipway.print"
 // Starts code that never runs, and only makes ptxas allot registers.
 #define SLIPWAY_NOTE_BALLAST "// slipway.ballast"
-// Stands for work that the optimiser must not look into.
-#define SLIPWAY_NOTE_OPAQUE "// slipway.opaque"

@@ -8,7 +8,7 @@
 namespace slipway::protocol {
 
 // Raise this with every change to a structure or name under protocol/.
-inline constexpr uint32_t version = 3;
+inline constexpr uint32_t version = 4;
 
 inline constexpr char version_symbol[] = "__slipway_protocol_version";
 inline constexpr char environment_symbol[] = "__slipway_image_environment";

@@ -9,13 +9,12 @@ enum class ExecutionMode : uint8_t {
   bare = 0,       // ompx_bare: no runtime.
   generic = 1,    // A main thread runs sequential code and wakes workers.
   spmd = 2,       // Every thread runs the whole kernel.
-  converted = 3,  // Written as generic; the optimiser made it SPMD and guards its side effects.
+  converted = 3,  // Written as generic; every thread runs it, and thread 0 performs its side effects.
 };
 
 // The start of Clang's `<kernel>_kernel_environment`, which is the same in every supported version.
 struct KernelEnvironment {
-  uint8_t uses_runtime_state_machine;
-  uint8_t may_nest_parallelism;
+  uint8_t unused[2];
   ExecutionMode mode;
   int32_t min_threads;
   int32_t max_threads;
@@ -25,9 +24,8 @@ struct KernelEnvironment {
 };
 inline constexpr char kernel_environment_suffix[] = "_kernel_environment";
 
-// Clang's own state machine assumes this layout of a generic kernel: workers first, and the main thread at
-// the start of the last warp.
-constexpr uint32_t main_thread(uint32_t threads, uint32_t lanes) { return (threads - 1) / lanes * lanes; }
+// What __kmpc_target_init returns to the threads that run the kernel's own code.
+inline constexpr int32_t runs_own_code = -1;
 
 // The device runtime's state is one 8-byte value for each slot and thread. Slots sit at the top of dynamic
 // shared memory, unless the pass plugin moves them into registers. A kernel is given slots up to the last one
@@ -114,14 +112,6 @@ constexpr bool has_groups(const KernelTraits& traits) {
   return traits.layout == Layout::group_is_team || traits.layout == Layout::group_is_thread;
 }
 inline constexpr char kernel_traits_suffix[] = "_slipway_traits";
-
-// Added to the schedule of a distribute loop in a kernel whose blocks hold many teams.
-inline constexpr int32_t each_thread_is_a_team = 1 << 16;
-inline constexpr int32_t each_group_is_a_team = 1 << 17;
-inline constexpr uint32_t most_lanes_in_group = 32;
-
-// Clang's loops all step by one. This step says that the loop counts its rounds, so its index may overflow.
-inline constexpr int32_t step_of_counted_loop = 0;
 
 // The value of a kernel's launch-environment parameter. It holds everything that differs between launches,
 // so that a launch uploads nothing.

@@ -55,6 +55,7 @@ target_link_libraries(slipway_core PUBLIC slipway_base PRIVATE ${SLIPWAY_FFI} nl
 # Clang links programs with -lomptarget, so that is the file's name.
 add_library(omptarget SHARED
   abi/clang.cpp
+  abi/described_items.cpp
   abi/directives.cpp
   abi/helper_threads.cpp
   abi/interop.cpp

@@ -16,8 +16,3 @@ endif()
 foreach(configuration ${configurations})
   configure_file(config/${configuration} ${SLIPWAY_LIB_DIR}/${configuration} @ONLY)
 endforeach()
-
-# Clang 23 insists on a runtime to merge into each file.
-execute_process(COMMAND ${SLIPWAY_CLANG_22} --target=nvptx64-nvidia-cuda -march=sm_70 --cuda-feature=+ptx70 -nogpulib
-                        --cuda-path=/nonexistent -emit-llvm -w -c -x c /dev/null
-                        -o ${SLIPWAY_LIB_DIR}/clang-23/empty.bc COMMAND_ERROR_IS_FATAL ANY)

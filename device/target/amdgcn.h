@@ -5,7 +5,7 @@
 
 namespace slipway::target {
 
-inline constexpr uint32_t lane_count = 64;
+inline constexpr uint32_t lane_count = protocol::amdgcn_lanes;
 inline constexpr bool has_partial_barrier = false;
 inline constexpr bool lanes_progress_independently = false;
 inline constexpr double timer_tick_seconds = 1e-8;  // The constant 100 MHz clock of gfx9.
@@ -31,10 +31,6 @@ SLIPWAY_INLINE uint32_t block_index(int axis) {
 SLIPWAY_INLINE uint32_t grid_size(int axis) { return hidden_argument<uint32_t>(4 * axis); }
 SLIPWAY_INLINE uint32_t lane() { return __builtin_amdgcn_mbcnt_hi(~0U, __builtin_amdgcn_mbcnt_lo(~0U, 0)); }
 SLIPWAY_INLINE uint32_t dynamic_shared_bytes() { return hidden_argument<uint32_t>(120); }
-SLIPWAY_INLINE bool is_on_a_stack(const void* address) {
-  return __builtin_amdgcn_is_private(
-      (const void [[clang::address_space(0)]]*)address);  // NOLINT(*-casting, *-cast)
-}
 
 SLIPWAY_INLINE LaneMask active_lanes() { return __builtin_amdgcn_read_exec(); }
 SLIPWAY_INLINE LaneMask ballot(LaneMask lanes, bool vote) {

@@ -18,7 +18,7 @@ SLIPWAY_INLINE uint32_t read_dynamic_smem_size() {
 
 namespace slipway::target {
 
-inline constexpr uint32_t lane_count = 32;
+inline constexpr uint32_t lane_count = protocol::nvptx_lanes;
 inline constexpr bool has_partial_barrier = true;
 inline constexpr bool lanes_progress_independently = true;
 inline constexpr double timer_tick_seconds = 1e-6;  // Cards before Hopper update their timer this often.
@@ -45,7 +45,6 @@ SLIPWAY_INLINE uint32_t grid_size(int axis) {
 }
 SLIPWAY_INLINE uint32_t lane() { return __nvvm_read_ptx_sreg_laneid(); }
 SLIPWAY_INLINE uint32_t dynamic_shared_bytes() { return read_dynamic_smem_size(); }
-SLIPWAY_INLINE bool is_on_a_stack(const void* address) { return __nvvm_isspacep_local(address); }
 
 SLIPWAY_INLINE LaneMask active_lanes() { return __nvvm_activemask(); }
 SLIPWAY_INLINE LaneMask ballot(LaneMask lanes, bool vote) { return __nvvm_vote_ballot_sync(lanes, vote); }

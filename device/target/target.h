@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "protocol/annotations.h"
+#include "protocol/teams.h"
 
 #define SLIPWAY_INLINE [[gnu::always_inline]] inline
 // Both vendors number their address spaces alike.
@@ -40,7 +41,6 @@ SLIPWAY_INLINE uint32_t block_index(int axis = 0);
 SLIPWAY_INLINE uint32_t grid_size(int axis = 0);
 SLIPWAY_INLINE uint32_t lane();
 SLIPWAY_INLINE uint32_t dynamic_shared_bytes();
-SLIPWAY_INLINE bool is_on_a_stack(const void* address);
 
 // Every lane in `lanes` must make the same call. Lanes form segments of `width`, a power of two.
 SLIPWAY_INLINE LaneMask active_lanes();
@@ -140,9 +140,5 @@ SLIPWAY_INLINE T compare_and_swap(T& place, Exactly<T> expected, Exactly<T> valu
                                      static_cast<int>(scope));
   return expected;
 }
-
-// When the optimiser makes a kernel SPMD, it lets only thread 0 perform the stores of sequential code. That
-// would break a function that stores to the calling thread's own state. Code that it cannot analyse stops it.
-SLIPWAY_INLINE void prevent_spmd_conversion() { asm volatile(SLIPWAY_NOTE_OPAQUE); }
 
 }  // namespace slipway::target

@@ -1,4 +1,4 @@
-// What both plugins need to join Clang's pipelines.
+// What both plugins need to join LLVM's pipelines.
 #pragma once
 
 #include <llvm/Passes/PassBuilder.h>
@@ -11,36 +11,53 @@
 #include <llvm/Passes/PassPlugin.h>
 #endif
 
-#include <functional>
+#include "passes/common/compilers.h"
+#include "passes/common/kernels.h"
+#include "passes/common/pass.h"
 
 namespace slipway::passes {
 
-// Runs a function as a module pass, at -O0 too.
-class Step : public llvm::PassInfoMixin<Step> {
- public:
-  using Work = std::function<void(llvm::Module&, llvm::ModuleAnalysisManager&)>;
-  explicit Step(Work work) : work_(std::move(work)) {}
-  explicit Step(void (*work)(llvm::Module&))
-      : work_([work](llvm::Module& module, llvm::ModuleAnalysisManager&) { work(module); }) {}
+using Passes = std::initializer_list<const Pass*>;
 
-  llvm::PreservedAnalyses run(llvm::Module& module, llvm::ModuleAnalysisManager& analyses) {
-    work_(module, analyses);
+// Runs passes in turn, at -O0 too, on the modules that `applies` accepts.
+struct Steps : llvm::PassInfoMixin<Steps> {
+  explicit Steps(Passes passes, bool (*applies)(const llvm::Module&) = is_gpu_module)
+      : passes(passes), applies(applies) {}
+
+  llvm::PreservedAnalyses run(llvm::Module& module, llvm::ModuleAnalysisManager&) const {
+    if (!applies(module)) return llvm::PreservedAnalyses::all();
+    for (const Pass* pass : passes) passes::run(*pass, module);
     return llvm::PreservedAnalyses::none();
   }
   static bool isRequired() { return true; }  // NOLINT(*-identifier-naming)
 
- private:
-  Work work_;
+  std::vector<const Pass*> passes;
+  bool (*applies)(const llvm::Module&);
 };
 
+inline bool is_any_module(const llvm::Module&) { return true; }
+inline bool is_flang_gpu_module(const llvm::Module& module) {
+  return is_gpu_module(module) && is_from_flang(module);
+}
+
 // Flang passes a region's variables in a structure, which only this takes apart.
-inline void split_structures(llvm::Module& module, llvm::ModuleAnalysisManager& analyses) {
-  llvm::FunctionPassManager passes;
-  passes.addPass(llvm::SROAPass(llvm::SROAOptions::PreserveCFG));
-  passes.addPass(llvm::InstSimplifyPass());
-  passes.addPass(llvm::SimplifyCFGPass(llvm::SimplifyCFGOptions().speculateBlocks(false)));
-  analyses.invalidate(module, llvm::PreservedAnalyses::none());
-  llvm::createModuleToFunctionPassAdaptor(std::move(passes)).run(module, analyses);
+struct SplitFlangStructures : llvm::PassInfoMixin<SplitFlangStructures> {
+  static llvm::PreservedAnalyses run(llvm::Module& module, llvm::ModuleAnalysisManager& analyses) {
+    if (!is_flang_gpu_module(module)) return llvm::PreservedAnalyses::all();
+    llvm::FunctionPassManager passes;
+    passes.addPass(llvm::SROAPass(llvm::SROAOptions::PreserveCFG));
+    passes.addPass(llvm::InstSimplifyPass());
+    passes.addPass(llvm::SimplifyCFGPass(llvm::SimplifyCFGOptions().speculateBlocks(false)));
+    return llvm::createModuleToFunctionPassAdaptor(std::move(passes)).run(module, analyses);
+  }
+};
+
+inline void register_names(llvm::PassBuilder& builder, llvm::ArrayRef<const Pass*> all) {
+  builder.registerPipelineParsingCallback([all](llvm::StringRef name, llvm::ModulePassManager& passes, auto) {
+    const auto* named = llvm::find_if(all, [&](const Pass* pass) { return pass->name == name; });
+    if (named != all.end()) passes.addPass(Steps({*named}, is_any_module));
+    return named != all.end();
+  });
 }
 
 }  // namespace slipway::passes

@@ -1,7 +1,6 @@
-// What differs between LLVM 19 and 22, in their interfaces and in the code that their Clangs emit.
+// What differs between LLVM 19 and 22, in their interfaces and their back ends.
 #pragma once
 
-#include <llvm/Analysis/CaptureTracking.h>
 #include <llvm/Config/llvm-config.h>
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/IRBuilder.h>
@@ -11,21 +10,6 @@
 #include <llvm/IR/PatternMatch.h>
 
 namespace slipway::passes {
-
-// Tells whether a pointer escapes, other than through uses that `is_harmless` accepts.
-struct EscapeTracker : llvm::CaptureTracker {
-  llvm::function_ref<bool(const llvm::Use&)> is_harmless;
-  bool escapes = false;
-
-  void tooManyUses() override { escapes = true; }  // NOLINT(*-identifier-naming)
-#if LLVM_VERSION_MAJOR >= 22
-  Action captured(const llvm::Use* use, llvm::UseCaptureInfo) override {
-    return (escapes = !is_harmless(*use)) ? Stop : ContinueIgnoringReturn;
-  }
-#else
-  bool captured(const llvm::Use* use) override { return escapes = !is_harmless(*use); }
-#endif
-};
 
 template <class Set, class Range>
 void insert_all(Set& set, const Range& range) {
@@ -40,7 +24,6 @@ inline void move_before(llvm::Instruction& moved, llvm::Instruction& place) {
 
 using Predicate = llvm::CmpPredicate;
 inline constexpr auto no_capture_attribute = llvm::Attribute::Captures;
-inline constexpr llvm::StringLiteral parallel_entry = "__kmpc_parallel_60";
 inline constexpr llvm::StringLiteral nvptx_aligned_barrier = "llvm.nvvm.barrier.cta.sync.aligned.all";
 
 // Zero removes the bound.
@@ -51,11 +34,15 @@ inline void set_nvptx_launch_bound(llvm::Function& kernel, unsigned threads) {
 
 inline void suit_nvptx_back_end(llvm::Module&) {}
 
+inline llvm::Function* declare_intrinsic(llvm::Module& module, llvm::Intrinsic::ID id,
+                                         llvm::ArrayRef<llvm::Type*> types) {
+  return llvm::Intrinsic::getOrInsertDeclaration(&module, id, types);
+}
+
 #else
 
 using Predicate = llvm::CmpInst::Predicate;
 inline constexpr auto no_capture_attribute = llvm::Attribute::NoCapture;
-inline constexpr llvm::StringLiteral parallel_entry = "__kmpc_parallel_51";
 inline constexpr llvm::StringLiteral nvptx_aligned_barrier = "llvm.nvvm.barrier0";
 
 inline void set_nvptx_launch_bound(llvm::Function& kernel, unsigned threads) {
@@ -74,6 +61,11 @@ inline void set_nvptx_launch_bound(llvm::Function& kernel, unsigned threads) {
         {subject, key, ConstantAsMetadata::get(ConstantInt::get(Type::getInt32Ty(context), threads))}));
   annotations->clearOperands();
   for (MDNode* note : kept) annotations->addOperand(note);
+}
+
+inline llvm::Function* declare_intrinsic(llvm::Module& module, llvm::Intrinsic::ID id,
+                                         llvm::ArrayRef<llvm::Type*> types) {
+  return llvm::Intrinsic::getDeclaration(&module, id, types);
 }
 
 // This back end accepts constructors only in OpenMP modules, and has no ordered loads, stores or fences.

@@ -1,6 +1,8 @@
 // Flang calls the host's math library, and its own runtime, of which the device has only a part.
-#include <llvm/IR/IRBuilder.h>
+#include <llvm/ADT/SmallVectorExtras.h>
 
+#include "passes/common/calls.h"
+#include "passes/common/compilers.h"
 #include "passes/common/kernels.h"
 #include "passes/repair/repairs.h"
 
@@ -21,7 +23,11 @@ Value* call_vendor(IRBuilder<>& builder, StringRef name, ArrayRef<Value*> argume
       is_nvptx(*builder.GetInsertBlock()->getModule())
           ? ("__nv_" + name + (type->isFloatTy() ? "f" : "")).str()
           : ("__ocml_" + (name == "powi" ? "pown" : name) + (type->isFloatTy() ? "_f32" : "_f64")).str();
-  CallInst* call = call_runtime(builder, symbol, type, arguments);
+  const auto types = map_to_vector(arguments, [](const Value* argument) { return argument->getType(); });
+  CallInst* call = builder.CreateCall(builder.GetInsertBlock()->getModule()->getOrInsertFunction(
+                                          symbol, FunctionType::get(type, types, false)),
+                                      arguments);
+  call->setDoesNotThrow();
   call->setDoesNotAccessMemory();
   return call;
 }
@@ -33,7 +39,7 @@ Value* replacement_for(CallInst& call) {
     return nullptr;
   IRBuilder<> builder(&call);
   const SmallVector<Value*> arguments(call.args());
-  StringRef name = callee_name(call);
+  StringRef name = call.getCalledFunction()->getName();
   if (name.consume_front("llvm."))
     name = name.split('.').first;
   else if (call.getType()->isFloatTy())
@@ -54,23 +60,24 @@ Value* replacement_for(CallInst& call) {
   return builder.CreateSelect(has_other_sign, builder.CreateFAdd(rest, divisor), rest);
 }
 
-}  // namespace
-
-void call_vendor_math(Module& module) {
+void replace_math(Module& module) {
   for (Function& function : module)
-    for (CallInst* call : calls_in(function, ""))
+    for (Instruction& instruction : make_early_inc_range(instructions(function))) {
+      auto* call = dyn_cast<CallInst>(&instruction);
+      const Function* callee = call != nullptr ? call->getCalledFunction() : nullptr;
       if (Value* replacement =
-              call->getCalledFunction()->isDeclaration() ? replacement_for(*call) : nullptr) {
+              callee != nullptr && callee->isDeclaration() ? replacement_for(*call) : nullptr) {
         call->replaceAllUsesWith(replacement);
         call->eraseFromParent();
       }
+    }
 }
 
-void name_missing_fortran_routines(Module& module) {
+void name_missing(Module& module) {
   std::string missing;
   for (Function* kernel : kernels_of(module))
-    for (const Function* function : reachable_from(*kernel, Follow::references))
-      if (function->isDeclaration() && function->getName().starts_with("_Fortran"))
+    for (const Function* function : reachable_from(*kernel))
+      if (function->isDeclaration() && is_flang_runtime(*function))
         missing += ("\n  " + kernel->getName() + " needs " + function->getName()).str();
   // NVIDIA's link would go on after an ordinary error.
   if (!missing.empty())
@@ -80,5 +87,10 @@ void name_missing_fortran_routines(Module& module) {
             missing,
         /*gen_crash_diag=*/false);
 }
+
+}  // namespace
+
+const Pass call_vendor_math{"slipway-call-vendor-math", replace_math};
+const Pass name_missing_fortran_routines{"slipway-name-missing-fortran-routines", name_missing};
 
 }  // namespace slipway::passes

@@ -4,8 +4,6 @@
 #include <llvm/Transforms/IPO/AlwaysInliner.h>
 #include <llvm/Transforms/IPO/GlobalDCE.h>
 
-#include "passes/common/guards.h"
-#include "passes/common/kernels.h"
 #include "passes/repair/repairs.h"
 
 namespace slipway::passes {
@@ -13,82 +11,59 @@ namespace {
 
 using namespace llvm;
 
-void before_compiling(Module& module, ModuleAnalysisManager& analyses) {
-  if (!is_gpu_module(module)) return mark_strided_sections(module);
-  if (is_from_flang(module)) {
-    expand_flang_constructs(module);
-    split_structures(module, analyses);
-    share_flang_locals(module);
-  } else {
-    share_team_variables(module);
-  }
-  share_copyprivate_variables(module);
-  protect_shared_locals(module);
-  prepare_kernels(module);
-  drop_vectorisation_demands(module);
+constexpr std::array all{&retire_openmp_opt,
+                         &rebuild_reductions,
+                         &expand_flang_constructs,
+                         &prepare_kernels,
+                         &track_conditional_lastprivates,
+                         &demote_spmd_kernels,
+                         &add_worker_entries,
+                         &move_large_locals,
+                         &serialise_locked_code,
+                         &drop_vectorisation_demands,
+                         &call_vendor_math,
+                         &translate_indirect_calls,
+                         &mark_program,
+                         &name_missing_fortran_routines,
+                         &drop_needless_translations,
+                         &share_locals,
+                         &publish_traits,
+                         &suit_back_end};
+
+void before_compiling(ModulePassManager& passes, OptimizationLevel) {
+  passes.addPass(Steps({&retire_openmp_opt}, is_any_module));
+  passes.addPass(Steps({&rebuild_reductions}));
+  passes.addPass(Steps({&expand_flang_constructs}, is_flang_gpu_module));
+  passes.addPass(SplitFlangStructures());
+  passes.addPass(Steps({&prepare_kernels}));
+  passes.addPass(Steps({&track_conditional_lastprivates}, is_any_module));
+  passes.addPass(Steps({&demote_spmd_kernels, &add_worker_entries, &move_large_locals, &serialise_locked_code,
+                        &drop_vectorisation_demands}));
 }
 
 // By now most calls through pointers that can be resolved have been.
-void after_compiling(Module& module) {
-  if (!is_gpu_module(module)) return;
-  if (is_from_flang(module)) call_vendor_math(module);
-  translate_indirect_calls(module);
-  for_each(module, finish_loads_before_guards);
-  for_each(module, drop_stack_casts);
+void after_compiling(ModulePassManager& passes) {
+  passes.addPass(Steps({&call_vendor_math}, is_flang_gpu_module));
+  passes.addPass(Steps({&translate_indirect_calls, &mark_program}));
 }
 
-// Runs a repair between LLVM's own function passes. It must leave the control flow as it is.
-struct FunctionRepair : PassInfoMixin<FunctionRepair> {
-  explicit FunctionRepair(bool (*repair)(Function&)) : repair(repair) {}
-  PreservedAnalyses run(Function& function, FunctionAnalysisManager&) const {
-    const bool has_changed = is_gpu_module(*function.getParent()) && repair(function);
-    return has_changed ? PreservedAnalyses::allInSet<CFGAnalyses>() : PreservedAnalyses::all();
-  }
-
-  bool (*repair)(Function&);
-};
-
-// Recursion across files shows only now.
-void before_linking(Module& module) {
-  name_missing_fortran_routines(module);
-  drop_needless_translations(module);
-  loosen_attributes(module);
-  inline_wide_invocations(module);
-  refuse_unrepaired_heap_calls(module);
-  protect_shared_locals(module);
-}
-
-void after_linking(Module& module) {
-  for_each(module, drop_stack_casts);
-  if (is_nvptx(module)) suit_nvptx_back_end(module);
+void before_linking(ModulePassManager& passes, OptimizationLevel level) {
+  passes.addPass(Steps(
+      {&retire_openmp_opt, &name_missing_fortran_routines, &drop_needless_translations, &share_locals}));
+  if (level != OptimizationLevel::O0) return;
+  // Until they are inlined, the runtime's entry points have indirect calls and huge frames.
+  passes.addPass(AlwaysInlinerPass());
+  passes.addPass(GlobalDCEPass());
 }
 
 void register_steps(PassBuilder& builder) {
-  builder.registerPipelineStartEPCallback(
-      [](ModulePassManager& passes, OptimizationLevel) { passes.addPass(Step(before_compiling)); });
-  builder.registerPeepholeEPCallback([](FunctionPassManager& passes, OptimizationLevel) {
-    passes.addPass(FunctionRepair(drop_stack_casts));
-  });
+  register_names(builder, all);
+  builder.registerPipelineStartEPCallback(before_compiling);
   builder.registerOptimizerLastEPCallback(
-      [](ModulePassManager& passes, auto...) { passes.addPass(Step(after_compiling)); });
-  builder.registerFullLinkTimeOptimizationLastEPCallback(
-      [](ModulePassManager& passes, OptimizationLevel) { passes.addPass(Step(after_linking)); });
-  builder.registerFullLinkTimeOptimizationEarlyEPCallback([&builder](ModulePassManager& passes,
-                                                                     OptimizationLevel level) {
-    passes.addPass(Step(before_linking));
-    // The link's optimiser can make more kernels SPMD. This is the one hook between that and the inliner.
-    builder.registerPeepholeEPCallback([](FunctionPassManager& later, OptimizationLevel) {
-      later.addPass(FunctionRepair(finish_loads_before_guards));
-    });
-    // At -O1 the link has no such hook, and no inliner either.
-    if (level == OptimizationLevel::O1)
-      builder.registerFullLinkTimeOptimizationLastEPCallback([](ModulePassManager& last, OptimizationLevel) {
-        last.addPass(createModuleToFunctionPassAdaptor(FunctionRepair(finish_loads_before_guards)));
-      });
-    if (level != OptimizationLevel::O0) return;
-    // Until they are inlined, the runtime's entry points have indirect calls and huge frames.
-    passes.addPass(AlwaysInlinerPass());
-    passes.addPass(GlobalDCEPass());
+      [](ModulePassManager& passes, auto...) { after_compiling(passes); });
+  builder.registerFullLinkTimeOptimizationEarlyEPCallback(before_linking);
+  builder.registerFullLinkTimeOptimizationLastEPCallback([](ModulePassManager& passes, OptimizationLevel) {
+    passes.addPass(Steps({&publish_traits, &suit_back_end}));
   });
 }
 

@@ -1,5 +1,6 @@
 // Steers atomic updates to the hardware's own instructions. The alternative is a loop around
-// compare-and-swap, which must retry under contention.
+// compare-and-swap, which must retry under contention. Each new form is as atomic as the old, with the same
+// memory order (OpenMP 5.2 section 15.8.4).
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InlineAsm.h>
@@ -7,7 +8,9 @@
 #include <llvm/Support/FormatVariadic.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
-#include "passes/speed/transforms.h"
+#include "passes/common/kernels.h"
+#include "passes/common/pointers.h"
+#include "passes/speed/speed.h"
 #include "protocol/reductions.h"
 
 namespace slipway::passes {
@@ -59,17 +62,15 @@ void compare_as_integers(AtomicRMWInst& update) {
   update.eraseFromParent();
 }
 
-void replace_by_reduction(AtomicRMWInst& update) {
-  constexpr unsigned global_address_space = 1;
+const protocol::ReductionForm* form_of(const AtomicRMWInst& update) {
   const auto* form = find_if(protocol::reduction_forms,
                              [&](const auto& each) { return each.operation == update.getOperation(); });
-  SmallVector<const Value*> objects;
-  getUnderlyingObjects(update.getPointerOperand(), objects, nullptr, 0);
-  if (form == protocol::reduction_forms.end() || any_of(objects, [](const Value* object) {
-        return object->getType()->getPointerAddressSpace() == shared_address_space;
-      }))
-    return;
-  const bool is_global = all_of(objects, IsaPred<Argument>);
+  return form != protocol::reduction_forms.end() ? form : nullptr;
+}
+
+void replace_by_reduction(AtomicRMWInst& update) {
+  const protocol::ReductionForm* form = form_of(update);
+  const bool is_global = all_of(objects_behind(*update.getPointerOperand()), IsaPred<Argument>);
   Type* type = update.getType();
   const unsigned width = type->getScalarSizeInBits();
   const char* constraint = type->isFloatTy() ? "f" : type->isDoubleTy() ? "d" : width == 32 ? "r" : "l";
@@ -85,22 +86,42 @@ void replace_by_reduction(AtomicRMWInst& update) {
   update.eraseFromParent();
 }
 
+struct Plan {
+  AtomicRMWInst* update;
+  void (*change)(AtomicRMWInst&);
+};
+
+Decision<Plan> decide_operation(AtomicRMWInst& update) {
+  const AtomicRMWInst::BinOp operation = update.getOperation();
+  if (operation == AtomicRMWInst::FSub || operation == AtomicRMWInst::Sub) return Plan{&update, add_negated};
+  if ((operation == AtomicRMWInst::FMax || operation == AtomicRMWInst::FMin) && is_blind(update))
+    return Plan{&update, compare_as_integers};
+  return does_not_apply();
+}
+
+// A kernel ends with a fence, and before one ptxas has each update fetch the old value, needed or not.
+Decision<Plan> decide_instruction(AtomicRMWInst& update) {
+  const auto is_global = [](const Value* object) {
+    return !isa<AllocaInst>(object) && object->getType()->getPointerAddressSpace() <= global_address_space;
+  };
+  if (!is_blind(update) || form_of(update) == nullptr ||
+      !all_of(objects_behind(*update.getPointerOperand()), is_global))
+    return does_not_apply();
+  return Plan{&update, replace_by_reduction};
+}
+
+void rewrite(const Plan& plan) { plan.change(*plan.update); }
+
+void use_native(Module& module) {
+  for (Function& function : module) {
+    transform_each(updates_in(function), decide_operation, rewrite);
+    if (is_nvptx(module) && is_kernel(function))
+      transform_each(updates_in(function), decide_instruction, rewrite);
+  }
+}
+
 }  // namespace
 
-void use_native_atomics(Module& module) {
-  for (Function& function : module)
-    for (AtomicRMWInst* update : updates_in(function)) {
-      const AtomicRMWInst::BinOp operation = update->getOperation();
-      if (operation == AtomicRMWInst::FSub || operation == AtomicRMWInst::Sub)
-        add_negated(*update);
-      else if ((operation == AtomicRMWInst::FMax || operation == AtomicRMWInst::FMin) && is_blind(*update))
-        compare_as_integers(*update);
-    }
-  if (!is_nvptx(module)) return;
-  // A kernel ends with a fence, and before one ptxas has each update fetch the old value, needed or not.
-  for (Function* kernel : kernels_of(module))
-    for (AtomicRMWInst* update : updates_in(*kernel))
-      if (is_blind(*update)) replace_by_reduction(*update);
-}
+const Pass use_native_atomics{"slipway-use-native-atomics", use_native};
 
 }  // namespace slipway::passes

@@ -1,11 +1,11 @@
-// Clang passes a parallel region every variable by reference. So a team's counters, bounds and pointers
-// all leave the stack, and each change to one costs barriers. A scalar that regions only read can go
-// by value instead.
-#include <llvm/Analysis/ValueTracking.h>
-#include <llvm/IR/IRBuilder.h>
-#include <llvm/IR/InstIterator.h>
-
-#include "passes/speed/transforms.h"
+// Clang passes a parallel region every variable by reference. So a team's counters, bounds and pointers all
+// leave the stack, and each change to one costs barriers. If nothing can write a scalar while the region
+// runs, no thread can tell a copy from the shared original (OpenMP 5.2 section 1.4.1), so it goes by value.
+#include "passes/common/inlining.h"
+#include "passes/common/kernels.h"
+#include "passes/common/pointers.h"
+#include "passes/common/regions.h"
+#include "passes/speed/speed.h"
 
 namespace slipway::passes {
 
@@ -13,86 +13,86 @@ using namespace llvm;
 
 namespace {
 
-// Each store that puts a variable's address among a region's captures, and the parameter that receives it.
-using Captures = MapVector<StoreInst*, Argument*>;
+struct Capture {
+  CallInst* fork;
+  StoreInst* store;
+  Argument* parameter;
+  std::uint64_t bytes = 0;
+};
+using Captures = SmallVector<Capture>;
 
-Captures captures_in(Function& function) {
+Captures read_only_captures(Function& function) {
   Captures captures;
-  for (CallInst* parallel : calls_in(function, parallel_entry)) {
-    auto* body = dyn_cast<Function>(parallel->getArgOperand(body_argument));
-    const SmallVector<StoreInst*> stores = capturing_stores(*parallel);
-    // Besides this call, only the workers' entry point may name the body.
-    if (body == nullptr || !body->hasLocalLinkage() || body->hasOptNone() || body->hasNUsesOrMore(3) ||
-        body->arg_size() != parameters_before_captures + stores.size())
+  for (CallInst* call : calls_in(function, Runtime::parallel)) {
+    const auto fork = Fork::of(*call);
+    const Value* entry = call->getArgOperand(fork_argument::worker_entry);
+    const auto is_own = [&](const User* user) {
+      return user == call || (isa<CallInst>(user) && cast<CallInst>(user)->getFunction() == entry);
+    };
+    if (!fork || !fork->body->hasLocalLinkage() || fork->body->hasOptNone() ||
+        !all_of(fork->body->users(), is_own))
       continue;
-    flatten(*body);
-    for (const auto& [index, store] : enumerate(stores)) {
-      if (store == nullptr) continue;
-      move_before(*store, *parallel);  // The region's clauses may still change the variable.
-      captures[store] = body->getArg(parameters_before_captures + index);
-    }
+    for (const auto& [index, store] : enumerate(fork->stores))
+      if (Argument& parameter = fork->parameter(index);
+          parameter.getType()->isPointerTy() && uses_of(parameter).writes.empty())
+        captures.push_back({call, store, &parameter});
   }
   return captures;
 }
 
-bool is_only_read_by_regions(const CallInst& variable, const Captures& captures) {
-  const auto is_harmless = [&](const Use& use) {
-    const Argument* parameter = captures.lookup(dyn_cast<StoreInst>(use.getUser()));
-    return callee_name(*use.getUser()).ends_with("_free_shared") ||
-           (use.get() == &variable && parameter != nullptr && !may_be_written(*parameter));
-  };
-  return !escapes(variable, is_harmless);
+Decision<Captures> decide(Function& function) {
+  const Captures candidates = read_only_captures(function);
+  Captures chosen;
+  for (Capture capture : candidates) {
+    const auto* variable = dyn_cast<AllocaInst>(capture.store->getValueOperand()->stripPointerCasts());
+    if (variable == nullptr || !variable->isStaticAlloca()) continue;
+    capture.bytes = variable->getAllocationSize(function.getDataLayout())->getFixedValue();
+    const auto only_reads = [&](const Use& use) {
+      return use.getOperandNo() == 0 &&
+             any_of(candidates, [&](const Capture& each) { return each.store == use.getUser(); });
+    };
+    if (has_single_bit(capture.bytes) && capture.bytes <= sizeof(void*) &&
+        variable->getAlign() <= sizeof(void*) && !uses_of(*variable, only_reads).escapes())
+      chosen.push_back(capture);
+  }
+  if (chosen.empty()) return does_not_apply();
+  return chosen;
 }
 
 // The value travels in the place of the pointer, and the region makes its own variable of it.
-void pass_value(StoreInst& capture, Argument& parameter, std::uint64_t bytes) {
-  IRBuilder<> builder(&capture);
-  Type* pointer = parameter.getType();
-  const bool holds_pointer = any_of(
-      parameter.users(), [&](const User* user) { return isa<LoadInst>(user) && user->getType() == pointer; });
+void pass_value(const Capture& capture) {
+  const auto& [fork, store, parameter, bytes] = capture;
+  report(*store, "the parallel region takes a variable that it only reads by value");
+  move_before(*store, *fork);  // The region's clauses may still change the variable.
+  IRBuilder<> builder(store);
+  Type* pointer = parameter->getType();
+  const bool holds_pointer = any_of(parameter->users(), [&](const User* user) {
+    return isa<LoadInst>(user) && user->getType() == pointer;
+  });
   Type* bits = holds_pointer ? pointer : builder.getIntNTy(bytes * CHAR_BIT);
-  Value* value = builder.CreateFreeze(builder.CreateAlignedLoad(bits, capture.getValueOperand(), Align(1)));
-  capture.setOperand(0, bits == pointer ? value : builder.CreateIntToPtr(value, pointer));
+  Value* value = builder.CreateFreeze(builder.CreateAlignedLoad(bits, store->getValueOperand(), Align(1)));
+  store->setOperand(0, bits == pointer ? value : builder.CreateIntToPtr(value, pointer));
 
-  Function& body = *parameter.getParent();
-  builder.SetInsertPoint(&body.getEntryBlock().front());
-  builder.SetCurrentDebugLocation({});
-  AllocaInst* own = builder.CreateAlloca(bits);
+  Function& body = *parameter->getParent();
+  AllocaInst* own = add_local(body, bits);
   own->setAlignment(Align(sizeof(void*)));
   builder.SetInsertPoint(body.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
-  parameter.replaceAllUsesWith(builder.CreateAddrSpaceCast(own, pointer));
-  builder.CreateStore(bits == pointer ? &parameter : builder.CreatePtrToInt(&parameter, bits), own);
-  body.setAttributes(body.getAttributes().removeParamAttributes(body.getContext(), parameter.getArgNo()));
+  builder.SetCurrentDebugLocation({});
+  parameter->replaceAllUsesWith(builder.CreateAddrSpaceCast(own, pointer));
+  builder.CreateStore(bits == pointer ? parameter : builder.CreatePtrToInt(parameter, bits), own);
+  body.setAttributes(body.getAttributes().removeParamAttributes(body.getContext(), parameter->getArgNo()));
 }
 
-void pass_scalars_by_value(Function& function) {
-  promote_variables(function);
-  const Captures captures = captures_in(function);
-  for (CallInst* variable : calls_in(function, "__")) {
-    if (!callee_name(*variable).ends_with("_alloc_shared")) continue;
-    const std::uint64_t bytes = constant_argument(*variable, 0).value_or(0);
-    if (!has_single_bit(bytes) || bytes > sizeof(void*) || !is_only_read_by_regions(*variable, captures))
-      continue;
-    for (const auto& [store, parameter] : captures)
-      if (store->getValueOperand() == variable) {
-        report(*store, "the parallel region takes a variable that it only reads by value");
-        pass_value(*store, *parameter, bytes);
-      }
-    move_to_stack(*variable, bytes);
-  }
-  promote_variables(function);
+void rewrite(const Captures& captures) {
+  for_each(captures, pass_value);
+  promote_variables(*captures.front().fork->getFunction());
+  for (const Capture& capture : captures) promote_variables(*capture.parameter->getParent());
 }
 
 }  // namespace
 
-void pass_captures_by_value(Module& module) {
-  // Flattening a body erases the functions that it called.
-  SmallVector<WeakVH> forkers;
-  for (CallInst* parallel : calls_to(module, parallel_entry))
-    if (!is_contained(forkers, parallel->getFunction())) forkers.emplace_back(parallel->getFunction());
-  for (Value* forker : forkers)
-    if (auto* function = cast_or_null<Function>(forker); function != nullptr && !function->hasOptNone())
-      pass_scalars_by_value(*function);
-}
+const Pass pass_captures_by_value{"slipway-pass-captures-by-value", [](Module& module) {
+                                    transform_each(optimised_functions(module), decide, rewrite);
+                                  }};
 
 }  // namespace slipway::passes

@@ -3,18 +3,26 @@
 //
 //   distribute_init(&lower, &upper, &stride);
 //   for (each chunk) parallel(body, {lower, upper, captures...});
-//   teams_reduce(...);
 //
-//   body: for_init(...); for (each iteration) {...}; parallel_reduce(...);
+//   body: for_init(...); for (each iteration) {...}
+//
+// The team does nothing between chunks, so no thread need wait for another, and each calls the body itself.
+// With no dist_schedule, OpenMP leaves open which team runs an iteration (5.2 section 11.6). The two loops
+// then become one over the whole grid, in which iteration k still goes to thread k modulo the team size.
+#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
-#include <llvm/IR/IRBuilder.h>
-#include <llvm/IR/InstIterator.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/Local.h>
 
+#include "passes/common/calls.h"
+#include "passes/common/inlining.h"
+#include "passes/common/kernels.h"
+#include "passes/common/pointers.h"
+#include "passes/common/regions.h"
+#include "passes/speed/speed.h"
 #include "passes/speed/static_loop.h"
-#include "passes/speed/transforms.h"
+#include "protocol/schedule.h"
 
 namespace slipway::passes {
 
@@ -25,208 +33,197 @@ namespace {
 // Enough to pay for the reciprocals of a collapsed loop, and few enough that neighbouring rows run together.
 constexpr unsigned iterations_after_setup = 8;
 
-struct Region {
-  CallInst& parallel;
-  Function& body;
-  SmallVector<Value*> captures;
+struct GridLoop {
+  Function* kernel;
+  CallInst* init;
+  StaticLoop loop;
 };
 
-struct CombinedLoop : Region {
-  CallInst& distribute;
-  BasicBlock& after_chunks;
+struct CombinedLoop {
+  Fork fork;
+  CallInst* distribute;
+  BasicBlock* after_chunks;
+  std::optional<GridLoop> inner;  // If the schedules can be merged.
 };
 
-// The kernel's one parallel region, if its body can be called directly.
-std::optional<Region> find_region(Function& kernel) {
-  const auto parallels = calls_in(kernel, parallel_entry);
-  if (parallels.size() != 1) return {};
-  CallInst& parallel = *parallels.front();
-  auto* body = dyn_cast<Function>(parallel.getArgOperand(body_argument));
-  SmallVector<Value*> captures = captures_of(parallel);
-  if (body == nullptr || !body->hasOneUse() || is_contained(captures, nullptr) ||
-      body->arg_size() != parameters_before_captures + captures.size())
-    return {};
-  // The optimiser merges equal queries within a function, which must not happen across the region's edge.
-  if ((parallel.arg_size() > strict_argument && constant_argument(parallel, strict_argument) != 0) ||
-      !calls_in(kernel, "omp_").empty()) {
-    report_missed(parallel,
-                  "the loop keeps its parallel region: its bounds or clauses depend on the OpenMP runtime");
-    return {};
-  }
-  return Region{parallel, *body, std::move(captures)};
+// An SPMD kernel's one parallel region, if its body can be called directly.
+Decision<Fork> find_region(Function& kernel) {
+  const CallInst* call = only_call_in(kernel, Runtime::parallel);
+  const auto fork = call != nullptr ? Fork::of(*call) : std::nullopt;
+  if (mode_of(kernel) != protocol::ExecutionMode::spmd || !fork || !fork->body->hasOneUse())
+    return does_not_apply();
+  if (call->arg_size() > fork_argument::is_strict && constant_argument(*call, fork_argument::is_strict) != 0)
+    return decline(*call, "the loop keeps its parallel region, which must check its number of threads");
+  return *fork;
 }
 
-std::optional<CombinedLoop> find_combined_loop(Function& kernel) {
-  const auto distributes = calls_in(kernel, "__kmpc_distribute_static_init_");
-  auto region = distributes.size() == 1 ? find_region(kernel) : std::nullopt;
-  if (!region) return {};
+bool passes_bound(const Fork& fork, unsigned index, const CallInst& distribute, unsigned argument) {
+  if (index >= fork.stores.size()) return false;
+  const Value* bound = fork.capture(index);
+  while (isa<CastInst>(bound)) bound = cast<CastInst>(bound)->getOperand(0);
+  return loads_argument(bound, distribute, argument);
+}
+
+Decision<CombinedLoop> decide(Function& kernel) {
+  CallInst* distribute = only_call_in(kernel, Runtime::distribute_init);
+  if (distribute == nullptr) return does_not_apply();
+  const auto fork = find_region(kernel);
+  if (!fork) return std::unexpected(fork.error());
   const DominatorTree dominators(kernel);
   const LoopInfo loops(dominators);
-  const Loop* chunks = loops.getLoopFor(region->parallel.getParent());
-  if (chunks == nullptr || chunks->getParentLoop() != nullptr || chunks->getExitBlock() == nullptr) return {};
-  return CombinedLoop{std::move(*region), *distributes.front(), *chunks->getExitBlock()};
-}
+  const Loop* chunks = loops.getLoopFor(fork->call->getParent());
+  if (chunks == nullptr || !chunks->isOutermost() || chunks->getExitBlock() == nullptr ||
+      !passes_bound(*fork, 0, *distribute, loop_argument::lower) ||
+      !passes_bound(*fork, 1, *distribute, loop_argument::upper))
+    return does_not_apply();
+  // Its clauses are evaluated here, any number of times (OpenMP 5.2 section 3.2), but never by only some
+  // threads.
+  for (const BasicBlock* block : chunks->blocks())
+    for (const Instruction& instruction : *block)
+      if (&instruction != fork->call && !isa<CallInst>(instruction) &&
+          !is_repeatable(instruction, effect::none))
+        return decline(instruction,
+                       "the loop keeps its parallel region, since the team has work between chunks");
 
-// If the region's reductions end in variables private to each thread of the teams region, every thread can
-// fold its own result there. The reduction across teams then gathers them all.
-void drop_team_reduction(Function& kernel, Function& body, ArrayRef<Value*> captures) {
-  const auto reductions = calls_in(body, "__kmpc_nvptx_parallel_reduce_nowait_v2");
-  if (reductions.size() != 1 || calls_in(kernel, "__kmpc_nvptx_teams_reduce_nowait_v2").size() != 1) return;
-  CallInst& reduction = *reductions.front();
-  const BasicBlock* result = result_block(reduction);
-  if (result == nullptr) return;
-
-  const auto is_private = [&](const Value* object) {
-    if (const auto* parameter = dyn_cast<Argument>(object);
-        parameter != nullptr && parameter->getArgNo() - parameters_before_captures < captures.size())
-      object = getUnderlyingObject(captures[parameter->getArgNo() - parameters_before_captures], 0);
-    return isa<AllocaInst, Constant>(object) && !isa<GlobalVariable>(object);
-  };
-  const DominatorTree dominators(body);
-  for (const Instruction& instruction : instructions(body)) {
-    if (!instruction.mayWriteToMemory() || !dominators.dominates(result, instruction.getParent())) continue;
-    for (const Value* operand : instruction.operands()) {
-      SmallVector<const Value*> objects;
-      if (operand->getType()->isPointerTy()) getUnderlyingObjects(operand, objects, nullptr, 0);
-      if (!all_of(objects, is_private))
-        return report_missed(reduction, "the team reduces on its own: the result is not private to the team");
-    }
-  }
-  report(reduction, "each thread keeps its own partial result until the reduction across teams");
-  reduction.replaceAllUsesWith(ConstantInt::get(reduction.getType(), 1));
-  reduction.eraseFromParent();
+  CombinedLoop plan{*fork, distribute, chunks->getExitBlock(), {}};
+  CallInst* init = only_call_in(*fork->body, Runtime::for_init);
+  if (const auto inner =
+          init != nullptr && has_default_chunk(*distribute) ? StaticLoop::match(*init) : std::nullopt)
+    plan.inner = {&kernel, init, *inner};
+  return plan;
 }
 
 bool reads_has_last(const CallInst& init) {
-  const Value* flag = getUnderlyingObject(init.getArgOperand(has_last_argument));
   return any_of(instructions(*init.getFunction()), [&](const Instruction& instruction) {
-    return isa<LoadInst>(instruction) && getUnderlyingObject(instruction.getOperand(0)) == flag;
+    return loads_argument(&instruction, init, loop_argument::has_last);
   });
 }
 
 // Returns whether the thread ran the last iteration.
-Value* count_over_grid(Function& kernel, CallInst& init, StaticLoop inner) {
-  const bool reduces = !calls_in(kernel, "__kmpc_nvptx_teams_reduce_nowait_v2").empty();
-  const bool in_tiles = !reduces && inner.divides_index();
-  set_layout(kernel, protocol::Layout::as_written);
-  if (in_tiles) kernel.addFnAttr(iterations_attribute, std::to_string(iterations_after_setup));
+Instruction* count_over_grid(const GridLoop& grid) {
+  const auto& [kernel, init, loop] = grid;
+  const bool reduces = !calls_in(*kernel, Runtime::teams_reduce).empty();
+  const bool in_tiles = !reduces && loop.divides_index();
+  kernel->addFnAttr(own_iterations_attribute);
+  if (in_tiles)
+    change_traits(*kernel, [](auto& traits) { traits.iterations_per_thread = iterations_after_setup; });
 
-  Type* type = inner.index_type();
-  IRBuilder<> builder(&init.getFunction()->getEntryBlock().front());
-  Value* steps = builder.CreateAlloca(ArrayType::get(type, 4));
-  builder.SetInsertPoint(&init);
-  steps = builder.CreateAddrSpaceCast(steps, builder.getPtrTy());
-  Value* iterations = builder.CreateAdd(builder.CreateLoad(type, init.getArgOperand(upper_argument)),
+  Type* type = loop.index_type();
+  Value* steps = add_local(*init->getFunction(), ArrayType::get(type, 4));
+  IRBuilder<> builder(init);
+  Value* iterations = builder.CreateAdd(builder.CreateLoad(type, init->getArgOperand(loop_argument::upper)),
                                         ConstantInt::get(type, 1));
-  builder.CreateCall(runtime_function(*kernel.getParent(),
-                                      "__slipway_loop_steps_" + std::to_string(type->getIntegerBitWidth()),
-                                      builder.getVoidTy(),
-                                      {type, builder.getInt32Ty(), builder.getInt32Ty(), builder.getPtrTy()}),
-                     {iterations, builder.getInt32(in_tiles), builder.getInt32(0), steps});
+  call_runtime(builder, Runtime::loop_steps,
+               {iterations, builder.getInt32(in_tiles), builder.getInt32(0), steps});
   std::array<Value*, 4> fields{};
   for (unsigned index = 0; index < fields.size(); ++index)
     fields.at(index) = builder.CreateLoad(type, builder.CreateConstGEP1_32(type, steps, index));
   const auto [first, step, count, has_last] = fields;
-  inner.make_counted(first, step, count, reduces);
+  loop.make_counted(first, step, count, reduces);
   Value* flag = builder.CreateTrunc(has_last, builder.getInt32Ty());
-  builder.CreateStore(flag, init.getArgOperand(has_last_argument));
-  report(init, "distribute and parallel for became one loop over the whole grid");
-  init.eraseFromParent();
-  return flag;
-}
-
-// Replaces both schedules by one, and returns the same.
-Value* stride_over_grid(const CombinedLoop& loop, CallInst& init, StaticLoop inner) {
-  Value* flag = count_over_grid(*loop.parallel.getFunction(), init, inner);
-  // Every team now has one chunk: the whole loop.
-  BasicBlock* tail = loop.parallel.getParent()->splitBasicBlock(loop.parallel.getNextNode());
-  cast<BranchInst>(tail->getSinglePredecessor()->getTerminator())->setSuccessor(0, &loop.after_chunks);
-  return flag;
+  builder.CreateStore(flag, init->getArgOperand(loop_argument::has_last));
+  report(*init, "distribute and parallel for became one loop over the whole grid");
+  init->eraseFromParent();
+  return cast<Instruction>(flag);
 }
 
 // Calls the body directly, so that it is optimised with the kernel.
-CallInst* call_body(const Region& loop) {
-  Module& module = *loop.parallel.getModule();
-  IRBuilder<> builder(&loop.parallel.getFunction()->getEntryBlock().front());
-  Type* int32 = builder.getInt32Ty();
-  Value* thread = builder.CreateAlloca(int32);
-  builder.SetInsertPoint(&loop.parallel);
+CallInst* call_body(const Fork& fork) {
+  CallInst& parallel = *fork.call;
+  IRBuilder<> builder(&parallel);
+  Value* thread = builder.CreateAddrSpaceCast(add_local(*parallel.getFunction(), builder.getInt32Ty()),
+                                              builder.getPtrTy());
   builder.CreateStore(builder.getInt32(0), thread);
-  CallInst* is_member = builder.CreateCall(
-      runtime_function(module, "__slipway_enter_combined_loop", int32, {int32, int32}),
-      {loop.parallel.getArgOperand(condition_argument), loop.parallel.getArgOperand(threads_argument)});
-  is_member->setConvergent();
-  builder.SetInsertPoint(
-      SplitBlockAndInsertIfThen(builder.CreateIsNotNull(is_member), &loop.parallel, false));
-  builder.SetCurrentDebugLocation(loop.parallel.getDebugLoc());
-  SmallVector<Value*> arguments(parameters_before_captures,
-                                builder.CreateAddrSpaceCast(thread, builder.getPtrTy()));
-  for (Value* capture : loop.captures)
-    arguments.push_back(
-        builder.CreateBitOrPointerCast(capture, loop.body.getArg(arguments.size())->getType()));
-  CallInst* call = builder.CreateCall(&loop.body, arguments);
-  builder.SetInsertPoint(&loop.parallel);
-  builder.CreateCall(runtime_function(module, "__slipway_leave_combined_loop", builder.getVoidTy(), {}));
-  loop.parallel.eraseFromParent();
-  loop.body.removeParamAttr(0, Attribute::NoAlias);
-  loop.body.removeParamAttr(1, Attribute::NoAlias);
+  Value* is_member = call_runtime(
+      builder, Runtime::enter_combined_loop,
+      {parallel.getArgOperand(fork_argument::condition), parallel.getArgOperand(fork_argument::threads)});
+  builder.SetInsertPoint(SplitBlockAndInsertIfThen(builder.CreateIsNotNull(is_member), &parallel, false));
+  builder.SetCurrentDebugLocation(parallel.getDebugLoc());
+  SmallVector<Value*> arguments(Fork::parameters_before_captures, thread);
+  for (const auto& [index, store] : enumerate(fork.stores)) {
+    arguments.push_back(builder.CreateBitOrPointerCast(fork.capture(index), fork.parameter(index).getType()));
+    store->eraseFromParent();
+  }
+  CallInst* call = builder.CreateCall(fork.body, arguments);
+  builder.SetInsertPoint(&parallel);
+  call_runtime(builder, Runtime::leave_combined_loop);
+  parallel.eraseFromParent();
+  fork.body->removeParamAttr(0, Attribute::NoAlias);
+  fork.body->removeParamAttr(1, Attribute::NoAlias);
   return call;
 }
 
-}  // namespace
-
-void fuse_combined_loop(Function& kernel) {
-  const auto loop = find_combined_loop(kernel);
-  if (!loop) return;
-  flatten(loop->body);
-  drop_team_reduction(kernel, loop->body, loop->captures);
-
-  const auto inits = calls_in(loop->body, "__kmpc_for_static_init_");
-  const auto inner = inits.size() == 1 && has_default_chunk(loop->distribute)
-                         ? StaticLoop::match(*inits.front())
-                         : std::nullopt;
-  if (!inner) report_missed(loop->distribute, "the loop keeps the schedule that the program states");
-  const WeakTrackingVH has_last = inner ? stride_over_grid(*loop, *inits.front(), *inner) : nullptr;
-  if (inner && reads_has_last(loop->distribute)) {
-    // The body's first parameter points to a number that nothing needs. It carries the flag back.
-    IRBuilder<>(cast<Instruction>(has_last)->getNextNode()).CreateStore(has_last, loop->body.getArg(0));
-    CallInst* call = call_body(*loop);
-    IRBuilder<> builder(call->getNextNode());
-    builder.CreateStore(builder.CreateLoad(builder.getInt32Ty(), call->getArgOperand(0)),
-                        loop->distribute.getArgOperand(has_last_argument));
+void fuse(const CombinedLoop& plan) {
+  Function& kernel = *plan.distribute->getFunction();
+  if (plan.inner) {
+    Instruction* has_last = count_over_grid(*plan.inner);
+    // Every team now has one chunk: the whole loop.
+    BasicBlock* block = plan.fork.call->getParent();
+    block->splitBasicBlock(plan.fork.call->getNextNode());
+    cast<BranchInst>(block->getTerminator())->setSuccessor(0, plan.after_chunks);
+    CallInst* call = call_body(plan.fork);
+    if (reads_has_last(*plan.distribute)) {
+      // The body's first parameter points to a number that nothing needs. It carries the flag back.
+      IRBuilder<>(has_last->getNextNode()).CreateStore(has_last, plan.fork.body->getArg(0));
+      IRBuilder<> builder(call->getNextNode());
+      builder.CreateStore(builder.CreateLoad(builder.getInt32Ty(), call->getArgOperand(0)),
+                          plan.distribute->getArgOperand(loop_argument::has_last));
+    }
+    plan.distribute->eraseFromParent();
   } else {
-    call_body(*loop);
+    report(Declined{plan.distribute, "the loop keeps the schedule that the program states"});
+    call_body(plan.fork);
   }
-  if (inner) loop->distribute.eraseFromParent();
   removeUnreachableBlocks(kernel);
   flatten(kernel);
 }
 
-void fuse_flang_loop(Function& kernel) {
-  const auto environment = Environment::of(kernel);
-  const auto region = environment && environment->mode() == protocol::ExecutionMode::spmd
-                          ? find_region(kernel)
-                          : std::nullopt;
-  if (!region) return;
-  const auto inits = calls_in(region->body, "__kmpc_for_static_init_");
-  if (inits.size() != 1 || constant_argument(*inits.front(), schedule_argument) != whole_grid) return;
-  call_body(*region);
-  flatten(kernel);
+// In Flang's form, the loop over the grid and both reductions are inside the parallel region.
+
+CallInst* loop_over_grid_in(Function& function) {
+  CallInst* init = only_call_in(function, Runtime::for_init);
+  const auto whole_grid = std::to_underlying(protocol::Schedule::whole_grid);
+  return init != nullptr && constant_argument(*init, loop_argument::schedule) == whole_grid ? init : nullptr;
 }
 
-void finish_flang_loop(Function& kernel) {
-  const auto inits = calls_in(kernel, "__kmpc_for_static_init_");
-  if (inits.size() != 1 || constant_argument(*inits.front(), schedule_argument) != whole_grid) return;
-  if (const auto inner = StaticLoop::match(*inits.front())) count_over_grid(kernel, *inits.front(), *inner);
-  drop_team_reduction(kernel, kernel, {});
+Decision<Fork> decide_flang_region(Function& kernel) {
+  const auto fork = find_region(kernel);
+  if (fork && loop_over_grid_in(*fork->body) == nullptr) return does_not_apply();
+  return fork;
+}
+
+void fuse_flang_region(const Fork& fork) { flatten(*call_body(fork)->getFunction()); }
+
+Decision<GridLoop> decide_flang_loop(Function& kernel) {
+  CallInst* init = loop_over_grid_in(kernel);
+  const auto loop = init != nullptr ? StaticLoop::match(*init) : std::nullopt;
+  if (!loop || only_call_in(kernel, Runtime::enter_combined_loop) == nullptr) return does_not_apply();
+  return GridLoop{&kernel, init, *loop};
+}
+
+void count_flang_loop(const GridLoop& grid) {
+  count_over_grid(grid);
   // Flang ends each reduction with a barrier, though a combined loop has nothing after it that could need
   // one.
-  const DominatorTree dominators(kernel);
+  const DominatorTree dominators(*grid.kernel);
   const LoopInfo loops(dominators);
-  for (CallInst* barrier : calls_in(kernel, "__kmpc_barrier"))
+  for (CallInst* barrier : calls_in(*grid.kernel, Runtime::barrier))
     if (loops.getLoopFor(barrier->getParent()) == nullptr) barrier->eraseFromParent();
-  for (CallInst* query : calls_in(kernel, "__kmpc_global_thread_num"))
+  for (CallInst* query : calls_in(*grid.kernel, Runtime::global_thread_num))
     if (query->use_empty()) query->eraseFromParent();
 }
+
+}  // namespace
+
+const Pass fuse_combined_loops{"slipway-fuse-combined-loops", [](Module& module) {
+                                 transform_each(optimised_kernels(module), decide, fuse);
+                               }};
+const Pass fuse_flang_regions{"slipway-fuse-flang-regions", [](Module& module) {
+                                transform_each(optimised_kernels(module), decide_flang_region,
+                                               fuse_flang_region);
+                              }};
+const Pass count_flang_loops{"slipway-count-flang-loops", [](Module& module) {
+                               transform_each(optimised_kernels(module), decide_flang_loop, count_flang_loop);
+                             }};
 
 }  // namespace slipway::passes

@@ -1,5 +1,7 @@
 // A compiler must assume that two arrays overlap, so `c[i] += a[k] * b[k]` stores on every turn of its loop.
 // The host knows whether they do. Such a kernel gets a second body, for the launches in which they do not.
+// A program may reach only the storage that is mapped through a pointer to it (OpenMP 5.2 section 5.8.6).
+#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
@@ -8,7 +10,8 @@
 
 #include <bit>
 
-#include "passes/speed/transforms.h"
+#include "passes/common/kernels.h"
+#include "passes/speed/speed.h"
 
 namespace slipway::passes {
 
@@ -97,21 +100,32 @@ void mark_disjoint(ArrayRef<BasicBlock*> blocks, Parameters parameters) {
           add(access, written == own ? LLVMContext::MD_alias_scope : LLVMContext::MD_noalias, scope);
 }
 
+struct Plan {
+  Function* kernel;
+  Parameters parameters;
+};
+
+Decision<Plan> decide(Function& kernel) {
+  if (kernel.getInstructionCount() > most_copied_instructions) return does_not_apply();
+  const Parameters parameters = parameters_in_the_way(kernel);
+  if (parameters.used == 0) return does_not_apply();
+  return Plan{&kernel, parameters};
+}
+
+void rewrite(const Plan& plan) {
+  report(*plan.kernel->getEntryBlock().getTerminator(),
+         "the kernel has a faster form for arrays that do not overlap");
+  mark_disjoint(add_second_body(*plan.kernel), plan.parameters);
+  change_traits(*plan.kernel, [&](protocol::KernelTraits& traits) {
+    traits.disjoint_parameters = plan.parameters.used;
+    traits.written_parameters = plan.parameters.written;
+  });
+}
+
 }  // namespace
 
-void specialise_for_disjoint_arrays(Module& module) {
-  for (Function* kernel : kernels_of(module)) {
-    if (!Environment::of(*kernel) || kernel->hasOptNone() ||
-        kernel->getInstructionCount() > most_copied_instructions)
-      continue;
-    const Parameters parameters = parameters_in_the_way(*kernel);
-    if (parameters.used == 0) continue;
-    report(*kernel->getEntryBlock().getTerminator(),
-           "the kernel has a faster form for arrays that do not overlap");
-    mark_disjoint(add_second_body(*kernel), parameters);
-    kernel->addFnAttr(disjoint_attribute, std::to_string(parameters.used));
-    kernel->addFnAttr(written_attribute, std::to_string(parameters.written));
-  }
-}
+const Pass specialise_for_disjoint_arrays{"slipway-specialise-for-disjoint-arrays", [](Module& module) {
+                                            transform_each(optimised_kernels(module), decide, rewrite);
+                                          }};
 
 }  // namespace slipway::passes

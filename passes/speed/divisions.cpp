@@ -1,12 +1,15 @@
 // A GPU has no divider: a 64-bit division is about a hundred instructions. `collapse` puts several in each
-// iteration.
+// iteration. Where the divisor does not change in a loop, a multiplication gives the same result.
+#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
-#include "passes/speed/transforms.h"
+#include "passes/common/calls.h"
+#include "passes/common/versions.h"
+#include "passes/speed/speed.h"
 
 namespace slipway::passes {
 
@@ -57,31 +60,39 @@ void replace(BinaryOperator& division, Instruction& before_loop) {
   result->addIncoming(&division, slow->getParent());
 }
 
-}  // namespace
+// Each with the end of the block before the outermost loop that its divisor does not change in.
+using Divisions = SmallVector<std::pair<BinaryOperator*, Instruction*>>;
 
-void speed_up_divisions(Module& module) {
-  for (Function& function : module) {
-    if (function.isDeclaration() || function.hasOptNone() || function.getName().starts_with("_ZN7slipway"))
+Decision<Divisions> decide(Function& function) {
+  if (!is_program(function)) return does_not_apply();
+  const DominatorTree dominators(function);
+  const LoopInfo loops(dominators);
+  Divisions divisions;
+  for (Instruction& instruction : instructions(function)) {
+    if (!instruction.isIntDivRem() || !instruction.getType()->isIntegerTy(64) ||
+        isa<Constant>(instruction.getOperand(1)))
       continue;
-    const DominatorTree dominators(function);
-    const LoopInfo loops(dominators);
-    SmallVector<std::pair<BinaryOperator*, Instruction*>> divisions;
-    for (Instruction& instruction : instructions(function)) {
-      if (!instruction.isIntDivRem() || !instruction.getType()->isIntegerTy(64) ||
-          isa<Constant>(instruction.getOperand(1)))
-        continue;
-      BasicBlock* before_loop = nullptr;
-      for (const Loop* loop = loops.getLoopFor(instruction.getParent());
-           loop != nullptr && loop->isLoopInvariant(instruction.getOperand(1)); loop = loop->getParentLoop())
-        before_loop = dominators.getNode(loop->getHeader())->getIDom()->getBlock();
-      if (before_loop != nullptr)
-        divisions.emplace_back(cast<BinaryOperator>(&instruction), before_loop->getTerminator());
-    }
-    for (const auto& [division, before_loop] : divisions) {
-      report(*division, "a 64-bit division became a multiplication, for values below 2^32");
-      replace(*division, *before_loop);
-    }
+    BasicBlock* before_loop = nullptr;
+    for (const Loop* loop = loops.getLoopFor(instruction.getParent());
+         loop != nullptr && loop->isLoopInvariant(instruction.getOperand(1)); loop = loop->getParentLoop())
+      before_loop = dominators.getNode(loop->getHeader())->getIDom()->getBlock();
+    if (before_loop != nullptr)
+      divisions.emplace_back(cast<BinaryOperator>(&instruction), before_loop->getTerminator());
+  }
+  return divisions;
+}
+
+void rewrite(const Divisions& divisions) {
+  for (const auto& [division, before_loop] : divisions) {
+    report(*division, "a 64-bit division became a multiplication, for values below 2^32");
+    replace(*division, *before_loop);
   }
 }
+
+}  // namespace
+
+const Pass speed_up_divisions{"slipway-speed-up-divisions", [](Module& module) {
+                                transform_each(optimised_functions(module), decide, rewrite);
+                              }};
 
 }  // namespace slipway::passes

@@ -1,10 +1,14 @@
 // The best size for a team or a group of lanes depends on the length of the loops that its members share,
-// which Clang does not tell the host. A rough figure will do, since it decides only the grid.
+// which Clang does not tell the host. A rough figure will do, since it decides only the grid, and
+// OpenMP leaves that open where the program states none (5.2 sections 10.1.1 and 10.2).
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
 
-#include "passes/speed/static_loop.h"
-#include "passes/speed/transforms.h"
+#include "passes/common/calls.h"
+#include "passes/common/kernels.h"
+#include "passes/common/regions.h"
+#include "passes/speed/analyses.h"
+#include "passes/speed/speed.h"
 
 namespace slipway::passes {
 
@@ -61,54 +65,67 @@ Estimate estimate(const Value& value, const Captured& captured, unsigned depth =
 }
 
 // Whether the program could tell how many threads a team has, or has asked for a number.
-bool minds_team_size(Function* function) {
-  const StringRef name = function->getName();
-  if (function->isDeclaration())
-    return function->isIntrinsic() ? reads_special_register(name)
-                                   : !is_runtime_function(name) && !is_vendor_math(name);
-  return has_indirect_call(*function) ||
-         any_of(calls_in(*function, parallel_entry), [](const CallInst* parallel) {
-           return constant_argument(*parallel, threads_argument) != -1;
-         });
+bool minds_team_size(const Instruction& instruction) {
+  return (effects_of(instruction) & effect::tells_team_size) != 0 ||
+         (calls(instruction, Runtime::parallel) &&
+          constant_argument(cast<CallInst>(instruction), fork_argument::threads) != -1);
 }
 
 // The last iteration of the region's first worksharing loop, in terms of the kernel's parameters.
-Estimate iterations_in(CallInst& parallel) {
-  auto* body = dyn_cast<Function>(parallel.getArgOperand(body_argument));
-  if (body == nullptr) return {};
+Estimate iterations_in(const CallInst& parallel) {
+  const auto fork = Fork::of(parallel);
+  if (!fork) return {};
   Captured captured;
-  for (const auto& [parameter, capture] :
-       zip(drop_begin(body->args(), parameters_before_captures), captures_of(parallel)))
-    captured[&parameter] = capture;
-  for (CallInst* init : calls_in(*body, "__kmpc_for_static_init_"))
-    if (const Value* last = first_stored(*init->getArgOperand(upper_argument), *body))
+  for (unsigned index = 0; index < fork->stores.size(); ++index)
+    captured[&fork->parameter(index)] = fork->capture(index);
+  for (CallInst* init : calls_in(*fork->body, Runtime::for_init))
+    if (const Value* last = first_stored(*init->getArgOperand(loop_argument::upper), *fork->body))
       return estimate(*last, captured);
   return {};
 }
 
 void publish(Function& kernel, Estimate iterations) {
-  kernel.addFnAttr(inner_constant_attribute, std::to_string(iterations.constant));
-  kernel.addFnAttr(inner_parameters_attribute, std::to_string(iterations.parameters));
+  change_traits(kernel, [&](protocol::KernelTraits& traits) {
+    traits.inner_constant = iterations.constant;
+    traits.inner_parameters = iterations.parameters;
+  });
+}
+
+struct Plan {
+  Function* kernel;
+  protocol::InnerWork work;
+  Estimate iterations;
+};
+
+// For a kernel with sequential code around its parallel regions, and no limit on its threads.
+Decision<Plan> decide(Function& kernel) {
+  if (mode_of(kernel) != protocol::ExecutionMode::generic || Environment::of(kernel)->max_threads() >= 0)
+    return does_not_apply();
+  bool reduces = false;
+  for (const Function* function : visible_from(kernel, Regions::enter))
+    for (const Instruction& instruction : instructions(*function)) {
+      if (minds_team_size(instruction)) return does_not_apply();
+      reduces |= calls(instruction, Runtime::parallel_reduce);
+    }
+  const auto forks = calls_in(kernel, Runtime::parallel);
+  return Plan{&kernel, reduces ? protocol::InnerWork::reducing : protocol::InnerWork::plain,
+              forks.empty() ? Estimate{} : iterations_in(*forks.front())};
+}
+
+void describe(const Plan& plan) {
+  report(*only_call_in(*plan.kernel, Runtime::target_init), "the host may fit the team to its inner loops");
+  change_traits(*plan.kernel, [&](protocol::KernelTraits& traits) { traits.inner_work = plan.work; });
+  publish(*plan.kernel, plan.iterations);
 }
 
 }  // namespace
 
-void describe_inner_loops(Function& kernel) {
-  const auto reached = reachable_from(kernel, Follow::references, is_reduction_callback);
-  if (any_of(reached, minds_team_size)) return;
-  const bool reduces = any_of(reached, [](const Function* function) {
-    return function->getName().starts_with("__kmpc_nvptx_parallel_reduce");
-  });
-  const auto parallels = calls_in(kernel, parallel_entry);
-  const Estimate iterations = parallels.empty() ? Estimate{} : iterations_in(*parallels.front());
-  kernel.addFnAttr(inner_work_attribute,
-                   std::to_string(static_cast<unsigned>(reduces ? protocol::InnerWork::reducing
-                                                                : protocol::InnerWork::plain)));
-  publish(kernel, iterations);
-}
-
-void describe_simd_loop(Function& kernel, const Value& count) {
+void describe_inner_loop(Function& kernel, const Value& count) {
   publish(kernel, estimate(count, Captured()));
 }
+
+const Pass describe_inner_loops{"slipway-describe-inner-loops", [](Module& module) {
+                                  transform_each(optimised_kernels(module), decide, describe);
+                                }};
 
 }  // namespace slipway::passes

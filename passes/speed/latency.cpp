@@ -1,12 +1,14 @@
 // A kernel reaches the memory's full rate only with enough loads in flight, and enough work in each block to
-// pay for starting it.
+// pay for starting it. Neither changes what it computes.
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/Support/FormatVariadic.h>
 
-#include "passes/speed/transforms.h"
+#include "passes/common/kernels.h"
+#include "passes/speed/analyses.h"
+#include "passes/speed/speed.h"
 #include "protocol/annotations.h"
 
 namespace slipway::passes {
@@ -49,23 +51,29 @@ std::string register_ballast() {
       ballast_registers / 2, loads, stores);
 }
 
+Decision<Function*> decide(Function& kernel) {
+  // Large teams that meet at barriers need many warps more than they need registers.
+  if (!is_nvptx(*kernel.getParent()) || (!kernel.hasFnAttribute(own_iterations_attribute) &&
+                                         traits_of(kernel).inner_work != protocol::InnerWork::reducing))
+    return does_not_apply();
+  const DominatorTree dominators(kernel);
+  const LoopInfo loops(dominators);
+  if (none_of(loops.getLoopsInPreorder(), streams)) return does_not_apply();
+  return &kernel;
+}
+
+// ptxas keeps to 32 registers if it can, even if an inner loop must then wait for each load in turn.
+void add_ballast(Function* const& kernel) {
+  IRBuilder<> builder(&*kernel->getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+  builder.CreateCall(
+      InlineAsm::get(FunctionType::get(builder.getVoidTy(), false), register_ballast(), "", true));
+}
+
 }  // namespace
 
-void make_room_for_loads(Module& module) {
-  if (!is_nvptx(module)) return;
-  for (Function* kernel : kernels_of(module)) {
-    // Large teams that meet at barriers need many warps more than they need registers.
-    const bool has_reducing_teams = kernel->getFnAttributeAsParsedInteger(inner_work_attribute) ==
-                                    static_cast<unsigned>(protocol::InnerWork::reducing);
-    if (!kernel->hasFnAttribute(layout_attribute) && !has_reducing_teams) continue;
-    const DominatorTree dominators(*kernel);
-    const LoopInfo loops(dominators);
-    if (none_of(loops.getLoopsInPreorder(), streams)) continue;
-    IRBuilder<> builder(&*kernel->getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
-    builder.CreateCall(
-        InlineAsm::get(FunctionType::get(builder.getVoidTy(), false), register_ballast(), "", true));
-  }
-}
+const Pass make_room_for_loads{"slipway-make-room-for-loads", [](Module& module) {
+                                 transform_each(kernels_of(module), decide, add_ballast);
+                               }};
 
 unsigned iterations_to_fill_a_thread(Function& kernel) {
   constexpr std::uint64_t wanted_bytes = 32;

@@ -1,128 +1,77 @@
-// Small steps that the other transforms build on.
-#include <llvm/Analysis/OptimizationRemarkEmitter.h>
-#include <llvm/IR/IRBuilder.h>
-#include <llvm/IR/InstIterator.h>
-#include <llvm/IR/PatternMatch.h>
+// Steps that change no result whatever the program: inlining, and the limits that OpenMP leaves to the
+// implementation.
 #include <llvm/Transforms/Utils/Cloning.h>
 
-#include "passes/speed/transforms.h"
+#include "passes/common/calls.h"
+#include "passes/common/compilers.h"
+#include "passes/common/inlining.h"
+#include "passes/common/kernels.h"
+#include "passes/common/regions.h"
+#include "passes/speed/speed.h"
 
 namespace slipway::passes {
 
 using namespace llvm;
+using protocol::ExecutionMode;
 
 namespace {
 
-constexpr const char* remark_name = "slipway";
-
-}  // namespace
-
-void move_to_stack(CallInst& allocation, std::uint64_t bytes) {
-  IRBuilder<> builder(&allocation.getFunction()->getEntryBlock().front());
-  Type* type = ArrayType::get(builder.getInt8Ty(), bytes);
-  for (User* user : make_early_inc_range(allocation.users()))
-    if (callee_name(*user).ends_with("_free_shared"))
-      cast<Instruction>(user)->eraseFromParent();
-    else if (isa<LoadInst>(user) && allocation.getDataLayout().getTypeAllocSize(user->getType()) == bytes)
-      type = user->getType();
-  AllocaInst* variable = builder.CreateAlloca(type);
-  variable->setAlignment(Align(protocol::shared_alignment));
-  builder.SetInsertPoint(&allocation);
-  allocation.replaceAllUsesWith(builder.CreateAddrSpaceCast(variable, allocation.getType()));
-  allocation.eraseFromParent();
-}
-
-std::uint64_t parameter_bit(const Value& value) {
-  const auto* parameter = dyn_cast<Argument>(&value);
-  // The first is the launch word.
-  return parameter != nullptr && is_kernel(*parameter->getParent()) && parameter->getArgNo() - 1 < 64
-             ? std::uint64_t{1} << (parameter->getArgNo() - 1)
-             : 0;
-}
-
-void set_layout(Function& kernel, protocol::Layout layout) {
-  kernel.addFnAttr(layout_attribute, std::to_string(static_cast<unsigned>(layout)));
-}
-
-bool is_reduction_callback(const Function& function) {
-  return function.getName().starts_with("_omp_reduction_");
-}
-
-void set_loop_option(Instruction& latch, StringRef option) {
-  LLVMContext& context = latch.getContext();
-  MDNode* rule = MDNode::get(context, MDString::get(context, option));
-  latch.setMetadata(LLVMContext::MD_loop, makePostTransformationMetadata(
-                                              context, latch.getMetadata(LLVMContext::MD_loop), {}, {rule}));
-}
-
-void report(const Instruction& place, StringRef text) {
-  OptimizationRemark remark(remark_name, "Transformed", &place);
-  remark.insert(text);
-  place.getContext().diagnose(remark);
-}
-
-void report_missed(const Instruction& place, StringRef text) {
-  OptimizationRemarkMissed remark(remark_name, "LeftAlone", &place);
-  remark.insert(text);
-  place.getContext().diagnose(remark);
+void flatten_all(Module& module) {
+  for_each_definition(module, [](Function& function) {
+    if (!function.hasOptNone() && !is_vendor_math(function)) flatten(function);
+  });
 }
 
 // A stated limit of 128 looks the same here, but the host passes it to every launch.
-bool lift_thread_limit(Environment environment) {
-  constexpr unsigned clang_default = 128;
-  if (environment.max_threads() != clang_default) return false;
-  if (environment.mode() == protocol::ExecutionMode::spmd)
-    environment.set_max_threads(loop_team_threads);
-  else
-    environment.drop_max_threads();
-  return true;
+void lift_limits(Module& module) {
+  for (Function* kernel : optimised_kernels(module))
+    if (auto environment = Environment::of(*kernel); environment->max_threads() == clang_default_thread_limit)
+      environment->set_max_threads(
+          environment->mode() == ExecutionMode::spmd ? std::int64_t{protocol::loop_team_threads} : -1);
+}
+
+SmallVector<CallInst*> calls_worth_inlining(Function& function) {
+  constexpr unsigned most_added_instructions = 5000;
+  SmallVector<CallInst*> sites;
+  if (!is_program(function) || is_region_body(function) ||
+      (calls_in(function, Runtime::parallel).empty() && calls_in(function, Runtime::for_init).empty()))
+    return sites;
+  for (User* user : function.users())
+    if (auto* call = dyn_cast<CallInst>(user);
+        call != nullptr && visible_callee(*call) == &function && !call->getFunction()->hasOptNone())
+      sites.push_back(call);
+  if (sites.size() > 1 && (sites.size() - 1) * function.getInstructionCount() > most_added_instructions)
+    sites.clear();
+  return sites;
 }
 
 // In a kernel, a construct's context is known, so most of its general form folds away, and the kernel can
-// become SPMD whatever other kernels do. That is worth more than a noinline attribute, which changes no
-// result.
-void inline_functions_with_constructs(Module& module) {
-  constexpr unsigned most_added_instructions = 5000;
-  const SetVector<Function*> recursive = recursive_functions(module);
+// become SPMD. That is worth more than a noinline attribute.
+void inline_all(Module& module) {
+  const Functions recursive = recursive_functions(module);
   for (bool has_inlined = true; std::exchange(has_inlined, false);)
-    for (Function& function : module) {
-      if (function.hasOptNone() || recursive.contains(&function) ||
-          function.getName().starts_with("__kmpc_") ||
-          (calls_in(function, "__kmpc_parallel_").empty() &&
-           calls_in(function, "__kmpc_for_static_init").empty()))
-        continue;
-      const auto calls = calls_to(module, function.getName());
-      if (calls.size() > 1 && (calls.size() - 1) * function.getInstructionCount() > most_added_instructions)
-        continue;
-      for (CallInst* call : calls) {
+    for (Function* function : optimised_functions(module)) {
+      if (recursive.contains(function)) continue;
+      for (CallInst* call : calls_worth_inlining(*function)) {
         InlineFunctionInfo inlining;
-        has_inlined |= !is_outlined(function) && !call->getFunction()->hasOptNone() &&
-                       InlineFunction(*call, inlining).isSuccess();
+        has_inlined |= InlineFunction(*call, inlining).isSuccess();
       }
     }
 }
 
-// Given a bound, ptxas spends registers as if one block were all that had to fit. Any kernel can run 256
-// threads.
-void drop_needless_launch_bounds(Module& module) {
-  for (Function* kernel : kernels_of(module)) {
-    auto environment = Environment::of(*kernel);
-    if (!environment || environment->max_threads() <= 0) continue;
-    const unsigned spare = environment->mode() == protocol::ExecutionMode::generic ? lane_count(module) : 0;
-    environment->set_max_threads(environment->max_threads(), spare);
-    if (is_nvptx(module) && environment->max_threads() + spare <= loop_team_threads)
+// Given a bound, ptxas spends registers as if one block were all that had to fit.
+void drop_bounds(Module& module) {
+  for (Function* kernel : kernels_of(module))
+    if (const auto environment = Environment::of(*kernel);
+        environment && is_nvptx(module) && environment->max_block_threads() <= protocol::loop_team_threads)
       set_nvptx_launch_bound(*kernel, 0);
-  }
 }
 
-BasicBlock* result_block(CallInst& reduction) {
-  using namespace PatternMatch;
-  BasicBlock* winner = nullptr;
-  BasicBlock* others = nullptr;
-  const bool matches =
-      match(reduction.getParent()->getTerminator(),
-            m_Br(m_SpecificICmp(ICmpInst::ICMP_EQ, m_Specific(&reduction), m_One()), winner, others));
-  return matches && winner->getSinglePredecessor() != nullptr ? winner : nullptr;
-}
+}  // namespace
+
+const Pass flatten_functions{"slipway-flatten-functions", flatten_all};
+const Pass lift_thread_limits{"slipway-lift-thread-limits", lift_limits};
+const Pass inline_constructs{"slipway-inline-constructs", inline_all};
+const Pass drop_needless_launch_bounds{"slipway-drop-needless-launch-bounds", drop_bounds};
 
 }  // namespace slipway::passes

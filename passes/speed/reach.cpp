@@ -3,8 +3,11 @@
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
 
-#include "passes/speed/transforms.h"
+#include "passes/common/kernels.h"
+#include "passes/speed/analyses.h"
+#include "protocol/image.h"
 
 namespace slipway::passes {
 
@@ -15,15 +18,14 @@ namespace {
 bool is_the_runtimes(const Value& object) {
   if (const auto* load = dyn_cast<LoadInst>(&object))
     return is_the_runtimes(*getUnderlyingObject(load->getPointerOperand()));
-  return (isa<GlobalVariable>(object) && object.getName().starts_with("__slipway_")) ||
-         callee_name(object) == "__slipway_slot";
+  return (isa<GlobalVariable>(object) &&
+          (object.getName() == protocol::environment_symbol || object.getName() == protocol::heap_symbol)) ||
+         calls(object, Runtime::slot);
 }
 
 // Arithmetic on parameters and hardware registers, such as the address of a reduction's scratch.
 bool comes_from_parameters(const Value& number, SmallPtrSetImpl<const Value*>& seen) {
-  if (isa<Argument, ConstantData>(number) || callee_name(number).starts_with("llvm.") ||
-      !seen.insert(&number).second)
-    return true;
+  if (isa<Argument, ConstantData, IntrinsicInst>(number) || !seen.insert(&number).second) return true;
   return isa<BinaryOperator, CastInst, PHINode, SelectInst, CmpInst, FreezeInst>(number) &&
          all_of(cast<User>(number).operands(),
                 [&](const Value* operand) { return comes_from_parameters(*operand, seen); });

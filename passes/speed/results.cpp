@@ -1,6 +1,7 @@
 // A small reduction spends more time in its two copies and its wait than in its kernel. The thread that has
 // the total can take the variables' first values from the kernel's parameters, put the results in pinned
-// memory, and say so.
+// memory, and say so. The host passes them that way only if nothing else can see the variables before the
+// construct ends, which is when OpenMP has the originals updated (5.2 section 5.5.8).
 #include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
@@ -8,7 +9,10 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
-#include "passes/speed/transforms.h"
+#include "passes/common/compilers.h"
+#include "passes/common/kernels.h"
+#include "passes/common/regions.h"
+#include "passes/speed/speed.h"
 
 namespace slipway::passes {
 
@@ -42,10 +46,8 @@ Extent extent_behind(const Argument& parameter) {
 // Other teams may still be running this code when the winner signals.
 bool only_winds_down(const BasicBlock& block) {
   const auto is_harmless = [](const Instruction& instruction) {
-    const StringRef callee = callee_name(instruction);
     return !instruction.mayHaveSideEffects() || instruction.isLifetimeStartOrEnd() ||
-           callee == "__kmpc_target_deinit" || callee.ends_with("free_shared") ||
-           callee == "__slipway_leave_combined_loop";
+           calls(instruction, Runtime::target_deinit) || calls(instruction, Runtime::leave_combined_loop);
   };
   const BasicBlock* next = block.getSingleSuccessor();
   return all_of(block, is_harmless) &&
@@ -55,10 +57,9 @@ bool only_winds_down(const BasicBlock& block) {
 // The result block then works on a copy of the scalar.
 void redirect(Argument& parameter, unsigned index, CallInst& results, Instruction& end) {
   const auto [bytes, alignment] = extent_behind(parameter);
-  IRBuilder<> builder(&parameter.getParent()->getEntryBlock().front());
-  Value* copy = builder.CreateAlloca(builder.getInt64Ty());
-  builder.SetInsertPoint(results.getNextNode());
-  copy = builder.CreateAddrSpaceCast(copy, parameter.getType());
+  IRBuilder<> builder(results.getNextNode());
+  Value* copy = builder.CreateAddrSpaceCast(add_local(*parameter.getParent(), builder.getInt64Ty()),
+                                            parameter.getType());
   parameter.replaceAllUsesWith(copy);
   for (const auto promise : {Attribute::Dereferenceable, Attribute::NonNull, Attribute::Alignment})
     parameter.removeAttr(promise);
@@ -73,46 +74,57 @@ void redirect(Argument& parameter, unsigned index, CallInst& results, Instructio
   builder.CreateMemCpy(destination, alignment, copy, alignment, bytes);
 }
 
-}  // namespace
+struct Plan {
+  CallInst* reduction;
+  BasicBlock* result;
+  BasicBlock* last;  // Of those that only the winner runs.
+  BasicBlock* after;
+  SmallVector<Argument*> scalars = {};
+};
 
-void hand_results_to_host(Function& kernel) {
-  const auto reductions = calls_in(kernel, "__kmpc_nvptx_teams_reduce_nowait_v2");
-  BasicBlock* result = reductions.size() == 1 ? result_block(*reductions.front()) : nullptr;
-  if (result == nullptr) return;
-  BasicBlock* after = reductions.front()->getParent()->getTerminator()->getSuccessor(1);
+Decision<Plan> decide(Function& kernel) {
+  CallInst* reduction = only_call_in(kernel, Runtime::teams_reduce);
+  BasicBlock* result = reduction != nullptr ? Reduction::of(*reduction)->result_block() : nullptr;
+  if (result == nullptr || mode_of(kernel) != protocol::ExecutionMode::spmd) return does_not_apply();
+  BasicBlock* after = reduction->getParent()->getTerminator()->getSuccessor(1);
   const DominatorTree dominators(kernel);
   SmallVector<BasicBlock*> exits;
   copy_if(predecessors(after), std::back_inserter(exits),
           [&](const BasicBlock* block) { return dominators.dominates(result, block); });
-  if (exits.size() != 1 || !only_winds_down(*after)) return;
+  if (exits.size() != 1 || !only_winds_down(*after))
+    return decline(*reduction, "the host waits for the whole kernel, which has work after its reduction");
 
-  SmallVector<Argument*> scalars;
-  std::uint64_t mask = 0;
-  for (Argument& parameter : kernel.args()) {
-    const bool is_scalar =
-        parameter.getType()->isPointerTy() && extent_behind(parameter).bytes - 1 < sizeof(std::uint64_t);
-    if (!is_scalar || parameter.use_empty() || parameter_bit(parameter) == 0 ||
-        scalars.size() == protocol::Mailbox::most_results ||
-        !is_only_touched_within(parameter, *result, dominators))
-      continue;
-    scalars.push_back(&parameter);
-    mask |= parameter_bit(parameter);
-  }
-
-  Module& module = *kernel.getParent();
-  BasicBlock* finale = SplitBlockPredecessors(after, exits, ".signal");
-  IRBuilder<> builder(finale->getTerminator());
-  CallInst* signal =
-      builder.CreateCall(runtime_function(module, "__slipway_signal_as_winner", builder.getVoidTy(), {}));
-  builder.SetInsertPoint(result->getFirstInsertionPt());
-  CallInst* results =
-      builder.CreateCall(runtime_function(module, "__slipway_inline_results", builder.getPtrTy(), {}));
-  for (const auto& [index, parameter] : enumerate(scalars)) redirect(*parameter, index, *results, *signal);
-  // In an SPMD kernel, all that it does is to signal for each warp.
-  for (CallInst* deinit : calls_in(kernel, "__kmpc_target_deinit")) deinit->eraseFromParent();
-  kernel.addFnAttr(winner_signals_attribute, "1");
-  kernel.addFnAttr(inline_results_attribute, std::to_string(mask));
-  if (mask != 0) report(*reductions.front(), "the reduction's scalars can reach the host with no copy");
+  Plan plan{reduction, result, exits.front(), after};
+  for (Argument& parameter : kernel.args())
+    if (parameter.getType()->isPointerTy() && extent_behind(parameter).bytes - 1 < sizeof(std::uint64_t) &&
+        !parameter.use_empty() && parameter_bit(parameter) != 0 &&
+        plan.scalars.size() < protocol::Mailbox::most_results &&
+        is_only_touched_within(parameter, *result, dominators))
+      plan.scalars.push_back(&parameter);
+  return plan;
 }
+
+void rewrite(const Plan& plan) {
+  Function& kernel = *plan.reduction->getFunction();
+  IRBuilder<> builder(SplitBlockPredecessors(plan.after, plan.last, ".signal")->getTerminator());
+  CallInst* signal = call_runtime(builder, Runtime::signal_as_winner);
+  builder.SetInsertPoint(plan.result->getFirstInsertionPt());
+  CallInst* results = call_runtime(builder, Runtime::inline_results);
+  for (const auto& [index, parameter] : enumerate(plan.scalars)) {
+    redirect(*parameter, index, *results, *signal);
+    change_traits(kernel, [&](auto& traits) { traits.inline_results |= parameter_bit(*parameter); });
+  }
+  // In an SPMD kernel, all that it does is to signal for each warp.
+  for (CallInst* deinit : calls_in(kernel, Runtime::target_deinit)) deinit->eraseFromParent();
+  kernel.addFnAttr(winner_signals_attribute);
+  if (!plan.scalars.empty())
+    report(*plan.reduction, "the reduction's scalars can reach the host with no copy");
+}
+
+}  // namespace
+
+const Pass hand_results_to_host{"slipway-hand-results-to-host", [](Module& module) {
+                                  transform_each(optimised_kernels(module), decide, rewrite);
+                                }};
 
 }  // namespace slipway::passes

@@ -1,9 +1,11 @@
 // An array with a variable index lives in local memory, and each lane's write goes to a different cache line.
 // For the few bins of an array reduction, touching every element under a condition is several times faster.
+// No other thread has the address of such an array, so none can see the extra accesses.
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/IntrinsicInst.h>
 
-#include "passes/speed/transforms.h"
+#include "passes/common/kernels.h"
+#include "passes/speed/speed.h"
 
 namespace slipway::passes {
 
@@ -65,23 +67,35 @@ void expand(const Access& access, AllocaInst& array) {
   if (access.element->use_empty()) access.element->eraseFromParent();
 }
 
+struct Plan {
+  AllocaInst* array;
+  SmallVector<Access> accesses = {};
+};
+
+Decision<Plan> decide(AllocaInst& array) {
+  Plan plan{&array};
+  if (!array.isStaticAlloca() || !array.getAllocatedType()->isArrayTy() ||
+      array.getAllocatedType()->getArrayNumElements() > most_elements ||
+      !collect(array, array, plan.accesses) || plan.accesses.empty() ||
+      plan.accesses.size() > most_variable_accesses)
+    return does_not_apply();
+  return plan;
+}
+
+void rewrite(const Plan& plan) {
+  report(*plan.accesses.front().instruction, "a small private array stays in registers");
+  for (const Access& access : plan.accesses) expand(access, *plan.array);
+}
+
+void registerise(Module& module) {
+  for (Function* kernel : optimised_kernels(module))
+    if (kernel->hasFnAttribute(winner_signals_attribute))
+      for (Instruction& instruction : kernel->getEntryBlock())
+        if (auto* array = dyn_cast<AllocaInst>(&instruction)) transform(*array, decide, rewrite);
+}
+
 }  // namespace
 
-void registerise_small_arrays(Module& module) {
-  for (Function* kernel : kernels_of(module)) {
-    if (!kernel->hasFnAttribute(winner_signals_attribute)) continue;
-    for (Instruction& instruction : kernel->getEntryBlock()) {
-      auto* array = dyn_cast<AllocaInst>(&instruction);
-      if (array == nullptr || !array->getAllocatedType()->isArrayTy() ||
-          array->getAllocatedType()->getArrayNumElements() > most_elements)
-        continue;
-      SmallVector<Access> accesses;
-      if (!collect(*array, *array, accesses) || accesses.empty() || accesses.size() > most_variable_accesses)
-        continue;
-      report(*accesses.front().instruction, "a small private array stays in registers");
-      for (const Access& access : accesses) expand(access, *array);
-    }
-  }
-}
+const Pass registerise_small_arrays{"slipway-registerise-small-arrays", registerise};
 
 }  // namespace slipway::passes

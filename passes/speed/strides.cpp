@@ -2,7 +2,8 @@
 #include <llvm/ADT/SetVector.h>
 #include <llvm/IR/Instructions.h>
 
-#include "passes/speed/transforms.h"
+#include "passes/common/versions.h"
+#include "passes/speed/analyses.h"
 
 namespace slipway::passes {
 

@@ -1,41 +1,26 @@
 // A teams region with no parallel region in it uses one thread of each block, and so one lane in 32 of the
-// card. OpenMP leaves the number of teams open, so if the code never asks which team it is, every thread can
-// be one.
-#include <llvm/IR/InstIterator.h>
-#include <llvm/IR/Operator.h>
-
+// card. OpenMP leaves the number of teams open, and how they map to hardware (5.2 section 10.2). So if the
+// code cannot tell which team or thread runs it, every thread can be a team. Likewise a group of lanes can be
+// a team, or a thread.
+#include "passes/common/calls.h"
+#include "passes/common/kernels.h"
+#include "passes/speed/analyses.h"
+#include "passes/speed/lane_groups.h"
+#include "passes/speed/speed.h"
 #include "passes/speed/static_loop.h"
-#include "passes/speed/transforms.h"
+#include "protocol/schedule.h"
 
 namespace slipway::passes {
 
 using namespace llvm;
+using protocol::Layout;
 
 namespace {
 
-// Each thread gets its own copy of what was the team's.
-constexpr std::int64_t most_local_bytes = 1024;
-
-bool is_unaware_of_teams(const Function& declared) {
-  const StringRef name = declared.getName();
-  if (declared.isIntrinsic()) return !declared.isConvergent() && !reads_special_register(name);
-  constexpr std::array prefixes{"__kmpc_target_",
-                                "__kmpc_global_thread_num",
-                                "__kmpc_distribute_static_",
-                                "__kmpc_alloc_shared",
-                                "__kmpc_free_shared",
-                                "__kmpc_flush",
-                                "__kmpc_for_static_fini",
-                                "__slipway_enter_combined_loop",
-                                "__slipway_leave_combined_loop",
-                                "__slipway_loop_steps_",
-                                "__kmpc_nvptx_teams_reduce",
-                                "__kmpc_reduction_get_fixed_buffer",
-                                "__kmpc_get_hardware_num_threads_in_block"};
-  constexpr std::array names{"vprintf", "printf", "__assert_fail", "malloc", "free"};
-  return is_vendor_math(name) || is_contained(names, name) ||
-         any_of(prefixes, [&](StringRef prefix) { return name.starts_with(prefix); });
-}
+struct Plan {
+  CallInst* schedule;  // The call that shares out the loop.
+  Decision<LaneGroups> groups;
+};
 
 bool uses_shared_memory(const Value* value) {
   if (value->getType()->isPointerTy() && value->getType()->getPointerAddressSpace() == shared_address_space)
@@ -44,67 +29,97 @@ bool uses_shared_memory(const Value* value) {
   return expression != nullptr && any_of(expression->operands(), uses_shared_memory);
 }
 
-// Empty if there is no obstacle.
-std::string obstacle_in(Function& kernel) {
-  std::int64_t local_bytes = 0;
-  for (Function* function : reachable_from(kernel, Follow::references, is_reduction_callback)) {
-    if (is_reduction_callback(*function)) continue;
-    if (function->isDeclaration() && !is_unaware_of_teams(*function))
-      return "it calls " + function->getName().str();
-    for (const Instruction& instruction : instructions(*function)) {
-      const auto* call = dyn_cast<CallBase>(&instruction);
-      if (call != nullptr && call->getCalledFunction() == nullptr)
-        return "it has an indirect call or inline assembly";
-      if (any_of(instruction.operands(), uses_shared_memory)) return "it uses the team's shared memory";
-      if (callee_name(instruction) == "__kmpc_alloc_shared")
-        local_bytes += constant_argument(*call, 0).value_or(most_local_bytes + 1);
-    }
-  }
-  return local_bytes > most_local_bytes ? "its local arrays are large" : "";
+bool is_unaware(const Instruction& instruction, ArrayRef<Runtime> schedule_calls) {
+  if (any_of(instruction.operands(), uses_shared_memory)) return false;
+  const auto id = runtime_call(instruction);
+  if (id == Runtime::alloc_shared) return false;  // It would take that much for every thread.
+  if (instruction.isAtomic() || id == Runtime::flush) return true;
+  if (is_kernel(*instruction.getFunction()) && id && is_contained(schedule_calls, *id)) return true;
+  return (effects_of(instruction) & ~(effect::writes_arguments | effect::acts)) == 0;
+}
+
+// Null if there is none. The kernel itself, but no function that it calls, may have the `schedule_calls`.
+const Instruction* first_obstacle(Function& kernel, ArrayRef<Runtime> schedule_calls) {
+  for (const Function* function : visible_from(kernel, Regions::skip))
+    for (const Instruction& instruction : instructions(*function))
+      if (!is_unaware(instruction, schedule_calls)) return &instruction;
+  return nullptr;
+}
+
+std::string describe(const Instruction& obstacle) {
+  const auto* call = dyn_cast<CallBase>(&obstacle);
+  if (call == nullptr || any_of(obstacle.operands(), uses_shared_memory))
+    return "it uses the team's shared memory";
+  return call->getCalledFunction() != nullptr ? "it calls " + call->getCalledFunction()->getName().str()
+                                              : "it has an indirect call or inline assembly";
+}
+
+void set_layout(Function& kernel, Layout layout) {
+  auto environment = Environment::of(kernel);
+  environment->set_mode(protocol::ExecutionMode::spmd);
+  environment->set_max_threads(protocol::loop_team_threads);
+  kernel.addFnAttr(own_iterations_attribute);
+  change_traits(kernel, [&](auto& traits) { traits.layout = layout; });
+}
+
+Decision<Plan> decide_teams(Function& kernel) {
+  CallInst* distribute = only_call_in(kernel, Runtime::distribute_init);
+  if (distribute == nullptr || !constant_argument(*distribute, loop_argument::schedule) ||
+      !calls_in(kernel, Runtime::parallel).empty() || !calls_in(kernel, Runtime::enter_combined_loop).empty())
+    return does_not_apply();
+  if (const Instruction* obstacle = first_obstacle(
+          kernel, {Runtime::distribute_init, Runtime::hardware_threads, Runtime::teams_reduce}))
+    return decline(*distribute,
+                   "each team of this loop keeps a block to itself, because " + describe(*obstacle));
+  return Plan{distribute, plan_lane_groups(kernel)};
+}
+
+void spread_teams(const Plan& plan) {
+  CallInst& distribute = *plan.schedule;
+  const auto set = [&](unsigned argument, std::int64_t value) {
+    distribute.setArgOperand(argument,
+                             ConstantInt::get(distribute.getArgOperand(argument)->getType(), value));
+  };
+  if (has_default_chunk(distribute)) set(loop_argument::chunk, 1);
+  set(loop_argument::schedule,
+      *constant_argument(distribute, loop_argument::schedule) |
+          (plan.groups ? protocol::each_group_is_a_team : protocol::each_thread_is_a_team));
+  set_layout(*distribute.getFunction(), plan.groups ? Layout::group_is_team : Layout::thread_is_team);
+  if (plan.groups) return form_lane_groups(*distribute.getFunction(), *plan.groups);
+  report(plan.groups.error());
+  report(distribute, "each thread runs as a team of its own");
+}
+
+// In a combined loop whose inner simd loops run along rows, and which asks for no number of threads.
+Decision<Plan> decide_threads(Function& kernel) {
+  const CallInst* start = only_call_in(kernel, Runtime::enter_combined_loop);
+  CallInst* steps = only_call_in(kernel, Runtime::loop_steps);
+  if (start == nullptr || steps == nullptr || constant_argument(*start, 0) != 1 ||
+      constant_argument(*start, 1) != -1 ||
+      first_obstacle(kernel, {Runtime::enter_combined_loop, Runtime::leave_combined_loop, Runtime::loop_steps,
+                              Runtime::hardware_threads}) != nullptr)
+    return does_not_apply();
+  auto groups = plan_lane_groups(kernel, runs_along_own_row);
+  if (!groups) return std::unexpected(groups.error());
+  return Plan{steps, std::move(groups)};
+}
+
+void spread_threads(const Plan& plan) {
+  constexpr unsigned in_groups_argument = 2;
+  Function& kernel = *plan.schedule->getFunction();
+  plan.schedule->setArgOperand(in_groups_argument,
+                               ConstantInt::get(Type::getInt32Ty(kernel.getContext()), 1));
+  set_layout(kernel, Layout::group_is_thread);
+  form_lane_groups(kernel, *plan.groups);
 }
 
 }  // namespace
 
-void spread_teams_over_threads(Function& kernel, Environment environment) {
-  const auto distributes = calls_in(kernel, "__kmpc_distribute_static_init_");
-  if (distributes.size() != 1 || !calls_in(kernel, "__kmpc_parallel_").empty() ||
-      !calls_in(kernel, "__slipway_enter").empty())
-    return;
-  CallInst& distribute = *distributes.front();
-  const auto schedule = constant_argument(distribute, schedule_argument);
-  if (!schedule) return;
-  if (const std::string obstacle = obstacle_in(kernel); !obstacle.empty())
-    return report_missed(distribute, "each team of this loop keeps a block to itself, because " + obstacle);
-
-  for (CallInst* local : calls_in(kernel, "__kmpc_alloc_shared"))
-    move_to_stack(*local, constant_argument(*local, 0).value_or(0));
-  promote_variables(kernel);
-  const bool in_groups = spread_simd_over_lanes(kernel);
-  if (has_default_chunk(distribute))
-    distribute.setArgOperand(chunk_argument,
-                             ConstantInt::get(distribute.getArgOperand(chunk_argument)->getType(), 1));
-  distribute.setArgOperand(schedule_argument,
-                           ConstantInt::get(Type::getInt32Ty(kernel.getContext()),
-                                            *schedule | (in_groups ? protocol::each_group_is_a_team
-                                                                   : protocol::each_thread_is_a_team)));
-  environment.make_spmd();
-  environment.set_max_threads(loop_team_threads);
-  set_layout(kernel, in_groups ? protocol::Layout::group_is_team : protocol::Layout::thread_is_team);
-  if (!in_groups) report(distribute, "each thread runs as a team of its own");
-}
-
-void spread_threads_over_lanes(Function& kernel, Environment environment) {
-  constexpr unsigned groups_argument = 2;
-  const auto starts = calls_in(kernel, "__slipway_enter_combined_loop");
-  const auto schedules = calls_in(kernel, "__slipway_loop_steps_");
-  if (schedules.size() != 1 || starts.size() != 1 || constant_argument(*starts.front(), 0) != 1 ||
-      constant_argument(*starts.front(), 1) != -1 || !obstacle_in(kernel).empty() ||
-      !spread_simd_over_lanes(kernel, runs_along_own_row))
-    return;
-  schedules.front()->setArgOperand(groups_argument,
-                                   ConstantInt::get(Type::getInt32Ty(kernel.getContext()), 1));
-  environment.set_max_threads(loop_team_threads);
-  set_layout(kernel, protocol::Layout::group_is_thread);
-}
+const Pass spread_teams_over_threads{"slipway-spread-teams-over-threads", [](Module& module) {
+                                       transform_each(optimised_kernels(module), decide_teams, spread_teams);
+                                     }};
+const Pass spread_threads_over_lanes{
+    "slipway-spread-threads-over-lanes",
+    [](Module& module) { transform_each(optimised_kernels(module), decide_threads, spread_threads); }};
 
 }  // namespace slipway::passes

@@ -1,10 +1,12 @@
 // A private array stays in registers only if every index is a constant. That is worth far more code than
-// LLVM's unroller allows.
+// LLVM's unroller allows. This only advises it, so it changes no result.
+#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
-#include "passes/speed/transforms.h"
+#include "passes/speed/speed.h"
+#include "passes/speed/static_loop.h"
 
 namespace slipway::passes {
 

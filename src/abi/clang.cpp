@@ -2,7 +2,8 @@
 
 #include <cstring>
 
-#include "protocol/strided.h"
+#include "abi/described_items.h"
+#include "protocol/map_items.h"
 #include "support/format.h"
 
 namespace slipway::abi {
@@ -41,7 +42,7 @@ constexpr std::int64_t non_contiguous = std::int64_t{1} << 44;
 Error unknown_version(std::string_view what) {
   return {Errc::unsupported,
           text::format("the program's {} come from a compiler that Slipway does not know", what),
-          "rebuild it with Clang 19, 22 or 23, or update Slipway"};
+          "rebuild it with Clang 19 or 22, or update Slipway"};
 }
 
 template <class Entry>
@@ -77,19 +78,30 @@ bool has_old_entries(const Descriptor& descriptor) {
                               (entries.front().bytes == 0 && entries.front().flags == requires_entry));
 }
 
-// An axis's offset counts strides, which is wrong when the step is above one, and nothing here says what the
-// step is. So the pass plugin leaves the section's true start in the last axis, which describes one element.
-constructs::StridedSection decode_strided(HostAddress base, std::span<const protocol::StridedAxis> axes) {
-  const protocol::StridedAxis& element = axes.back();
-  const bool offsets_are_bytes = element.count > 1;  // Clang 23.
-  constructs::StridedSection section{.first = base, .element_bytes = element.count * element.stride};
-  for (const protocol::StridedAxis& axis : axes.first(axes.size() - 1)) {
-    section.first += offsets_are_bytes ? axis.offset : axis.offset * axis.stride;
-    section.axes.push_back({axis.count, axis.stride});
-  }
-  if ((element.offset & protocol::exact_start_mark) != 0)
-    section.first = reinterpret_cast<HostAddress>(element.offset & ~protocol::exact_start_mark);
-  return section;
+// A described item has no base. A scalar that goes by value has its bits in both places.
+protocol::ItemTag tag_of(const mapping::MapItem& item) {
+  return item.base == nullptr ? protocol::tag_of(bits(item.begin)) : protocol::ItemTag::none;
+}
+
+// Clang's item for a closure's `this` gives the pointer's address in place of its value.
+bool is_lost_capture(const mapping::MapItem& item) {
+  return item.type.has(MapType::literal) && item.has_pointer() && item.begin == item.base;
+}
+
+void add_section(const mapping::MapItem& item, mapping::Mapper mapper, mapping::MapList& maps,
+                 DataClauses& clauses) {
+  constructs::StridedSection section = take_section(item.begin);
+  if (section.extent_bytes() == 0) return;
+  if (mapper != nullptr)
+    return section.for_each_run([&](HostAddress begin, std::size_t bytes) {
+      maps.add({begin, begin, bytes, item.name, item.type}, mapper);
+    });
+  section.direction =
+      item.type.has(MapType::to) ? observe::Direction::to_device : observe::Direction::to_host;
+  section.item = maps.items.size();
+  maps.add(
+      {section.first, section.first, section.extent_bytes(), item.name, item.type.bits() & MapType::present});
+  clauses.strided.push_back(std::move(section));
 }
 
 }  // namespace
@@ -111,40 +123,45 @@ Result<std::shared_ptr<launch::Program>> decode(const Descriptor& descriptor) {
 
 Result<constructs::LaunchRequest> decode(const KernelArguments& arguments, std::int32_t teams,
                                          mapping::MapList& maps) {
-  if (arguments.version != 3 && arguments.version != 5)
+  if (arguments.version != 3)
     return unknown_version(text::format("launch arguments, version {},", arguments.version));
   constructs::LaunchRequest request{
-      .grid = {arguments.teams, arguments.threads, arguments.trip_count, arguments.dynamic_shared_bytes},
-      .launch_word_is_last = arguments.version == 5,
-      .cpu_kernel_takes_array = arguments.version == 5};
+      .grid = {arguments.teams, arguments.threads, arguments.trip_count, arguments.dynamic_shared_bytes}};
   if (teams < 0) request.grid.teams[0] = 1;
-  // Version 5 ends the arrays with a place for the launch word.
-  decode(arguments.maps, arguments.count - (request.launch_word_is_last ? 1 : 0), maps);
+  decode(arguments.maps, arguments.count, maps);
   return request;
 }
 
 DataClauses decode(const MapArrays& arrays, std::size_t count, mapping::MapList& maps) {
   DataClauses clauses;
   for (std::size_t index = 0; index < count; ++index) {
-    mapping::MapItem item{.base = as_host_address(arrays.bases[index]),
-                          .begin = as_host_address(arrays.begins[index]),
-                          .bytes = static_cast<std::size_t>(arrays.sizes[index]),
-                          .name = arrays.names != nullptr ? arrays.names[index] : nullptr,
-                          .type = static_cast<std::uint16_t>(arrays.types[index])};
-    if ((arrays.types[index] & non_contiguous) != 0) {
-      const auto* axes = static_cast<const protocol::StridedAxis*>(arrays.begins[index]);
-      auto& section = clauses.strided.emplace_back(decode_strided(item.section_base(), {axes, item.bytes}));
-      section.direction =
-          item.type.has(MapType::to) ? observe::Direction::to_device : observe::Direction::to_host;
-      section.item = maps.items.size();
-      item = {section.first, section.first, section.extent_bytes(), item.name,
-              item.type.bits() & MapType::present};
+    const mapping::MapItem item{.base = as_host_address(arrays.bases[index]),
+                                .begin = as_host_address(arrays.begins[index]),
+                                .bytes = static_cast<std::size_t>(arrays.sizes[index]),
+                                .name = arrays.names != nullptr ? arrays.names[index] : nullptr,
+                                .type = static_cast<std::uint16_t>(arrays.types[index])};
+    const mapping::Mapper mapper = arrays.mappers != nullptr ? arrays.mappers[index] : nullptr;
+    if ((arrays.types[index] & non_contiguous) != 0)
+      fail({Errc::unsupported, "target update has a strided section, which Clang alone describes wrongly",
+            "compile the file with this Slipway's slipway-cc or slipway-c++"});
+    if (const protocol::ItemTag tag = tag_of(item); tag == protocol::ItemTag::section) {
+      add_section(item, mapper, maps, clauses);
+    } else if (tag != protocol::ItemTag::none) {
+      add_capture(item, maps);
+    } else if (!is_lost_capture(item)) {
+      if (item.type.has(MapType::returned))
+        clauses.returned.emplace_back(maps.items.size(), &arrays.bases[index]);
+      maps.add(item, mapper);
     }
-    if (item.type.has(MapType::returned))
-      clauses.returned.emplace_back(maps.items.size(), &arrays.bases[index]);
-    maps.add(item, arrays.mappers != nullptr ? arrays.mappers[index] : nullptr);
   }
   return clauses;
+}
+
+void discard(const MapArrays& arrays, std::size_t count) {
+  for (std::size_t index = 0; index < count; ++index)
+    if (arrays.bases[index] == nullptr &&
+        protocol::tag_of(bits(arrays.begins[index])) == protocol::ItemTag::section)
+      take_section(as_host_address(arrays.begins[index]));
 }
 
 }  // namespace slipway::abi

@@ -1,4 +1,4 @@
-// The structures that Clang 19 to 23 pass to the runtime, and their translation into our own.
+// The structures that Clang 19 and 22 pass to the runtime, and their translation into our own.
 #pragma once
 
 #include <array>
@@ -58,5 +58,7 @@ struct DataClauses {
   absl::InlinedVector<std::pair<std::size_t, void**>, 4> returned;
 };
 DataClauses decode(const MapArrays& arrays, std::size_t count, mapping::MapList& maps);
+// For a construct that has no device to act on.
+void discard(const MapArrays& arrays, std::size_t count);
 
 }  // namespace slipway::abi

@@ -41,7 +41,7 @@ void run_data_construct(const Construct& construct, std::int64_t number, std::in
   if (construct.nowait) note_call_from_task();
   Device* device = or_fail(Runtime::get().device_for_construct(number), construct);
   if (construct.nowait) take_inheritance(nullptr);
-  if (device == nullptr) return;
+  if (device == nullptr) return discard(arrays, count);
   constructs::Plan plan(*device, or_fail(device->lease_lane(), construct), construct);
   const DataClauses clauses = decode(arrays, count, plan.maps());
   const Status status = construct.kind == ConstructKind::enter_data ? constructs::enter_data(plan)

@@ -298,7 +298,7 @@ const Mapping* Plan::mapping_of(const MapItem& item) const {
 
 DeviceAddress Plan::translate(const MapItem& item, const void* host) const {
   if (const Mapping* mapping = mapping_of(item)) return mapping->translate(host);
-  return item.type.has(MapType::null_if_absent) ? DeviceAddress{} : as_device_address(host);
+  return as_device_address(host);
 }
 
 Error Plan::explain(Error error, const launch::Kernel* kernel) const {

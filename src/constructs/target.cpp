@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
-#include <format>
 
 #include "constructs/parameters.h"
 
@@ -31,15 +30,6 @@ bool may_be_foreign_pointer(const MapItem& item) {
   if (!item.type.has(MapType::literal)) return item.claim == MapItem::unmapped && item.begin != nullptr;
   // Counts lie below this range, and nearly all doubles above it.
   return item.bytes == sizeof(void*) && bits(item.base) >> 32 != 0 && bits(item.base) >> 57 == 0;
-}
-
-// Returns the one parameter of a kernel that takes an array of its parameters' addresses.
-std::span<const std::uint64_t> append_address_array(std::vector<std::uint64_t>& parameters) {
-  const std::size_t count = parameters.size();
-  parameters.resize(2 * count + 1);
-  for (std::size_t index = 0; index < count; ++index) parameters[count + index] = bits(&parameters[index]);
-  parameters.back() = bits(&parameters[count]);
-  return std::span(parameters).last(1);
 }
 
 }  // namespace
@@ -85,12 +75,10 @@ Status TargetRegion::start(const LaunchRequest& request) {
   } else if (auto ready = prepare_to_wait(*launch); !ready) {
     return ready;
   }
-  collect_parameters(request, launch->word);
+  collect_parameters(launch->word);
   report_launch(request, launch->grid);
-  const bool passes_array = request.cpu_kernel_takes_array && !plan_.device().info().is_gpu;
-  const auto parameters = passes_array ? append_address_array(work.parameters) : work.parameters;
   plan_.stopwatch().time(observe::Phase::kernel,
-                         [&] { lane.queue().launch(*kernel_.code, launch->grid, parameters); });
+                         [&] { lane.queue().launch(*kernel_.code, launch->grid, work.parameters); });
   plan_.events().emit(&observe::Listener::launched, plan_.construct());
   return {};
 }
@@ -264,9 +252,9 @@ void TargetRegion::patch_captures() {
   }
 }
 
-void TargetRegion::collect_parameters(const LaunchRequest& request, protocol::LaunchWord word) {
+void TargetRegion::collect_parameters(protocol::LaunchWord word) {
   Workspace& work = plan_.work();
-  if (!request.launch_word_is_last) work.parameters.push_back(word.bits());
+  work.parameters.push_back(word.bits());
   for (std::size_t index = 0; index < work.maps.items.size(); ++index) {
     const MapItem& item = work.maps.items[index];
     if (!item.type.has(MapType::parameter)) continue;
@@ -277,7 +265,6 @@ void TargetRegion::collect_parameters(const LaunchRequest& request, protocol::La
     else
       work.parameters.push_back(bits(plan_.translate(item, item.section_base())));
   }
-  if (request.launch_word_is_last) work.parameters.push_back(word.bits());
 }
 
 void TargetRegion::report_launch(const LaunchRequest& request, const backend::Grid& grid) {

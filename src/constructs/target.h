@@ -17,9 +17,7 @@ Status settle(Device& device);
 
 struct LaunchRequest {
   launch::GridRequest grid;
-  bool launch_word_is_last = false;     // Otherwise it is the kernel's first parameter.
-  bool cpu_kernel_takes_array = false;  // Of its parameters' addresses, in place of each one.
-  Bequest* bequest = nullptr;           // Where the region may leave its lane in place of waiting.
+  Bequest* bequest = nullptr;  // Where the region may leave its lane in place of waiting.
 };
 
 // Has two halves, so that a nowait region can give its thread back while the device works.
@@ -47,7 +45,7 @@ class TargetRegion {
   Status copy_private_items();
   Result<DeviceAddress> reserve_private_scratch(std::size_t bytes);
   void patch_captures();
-  void collect_parameters(const LaunchRequest& request, protocol::LaunchWord word);
+  void collect_parameters(protocol::LaunchWord word);
   void report_launch(const LaunchRequest& request, const backend::Grid& grid);
 
   Plan plan_;

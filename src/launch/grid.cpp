@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "protocol/teams.h"
 #include "support/format.h"
 #include "support/sizes.h"
 
@@ -13,10 +14,10 @@ using protocol::ExecutionMode;
 using protocol::InnerWork;
 using protocol::KernelTraits;
 using protocol::Layout;
+using protocol::loop_team_threads;
+using protocol::nested_team_threads;
 
 constexpr std::uint32_t most_teams = INT32_MAX;
-constexpr std::uint32_t loop_team_threads = 256;
-constexpr std::uint32_t nested_team_threads = 128;
 // For kernels whose need is unknown. At 16 teams to a multiprocessor, it leaves most of an H100's L1 cache.
 constexpr std::size_t default_shared_stack_bytes = 4 * kib;
 constexpr std::size_t largest_default_shared_stack_bytes = 12 * kib;

@@ -147,12 +147,7 @@ Status Image::run(backend::LifetimeStep step, backend::Queue& queue) {
 Status Image::describe(Kernel& kernel, backend::Queue& queue) {
   const std::string& name = kernel.symbol.name;
   auto code = module_->kernel(name);
-  if (!code && code.error().code != Errc::bad_image) return code.error();
-  if (!code)
-    return Error{code.error().code, code.error().cause,
-                 "if the region is in a template that takes a lambda, Clang may have named it differently "
-                 "for host and device; give "
-                 "the lambda a function of its own"};
+  if (!code) return code.error();
   kernel.code = std::move(*code);
   KernelFacts& facts = kernel.facts;
   facts.info = kernel.code->info();

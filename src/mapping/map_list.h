@@ -28,7 +28,6 @@ class MapType {
     present = 0x1000,
     hold = 0x2000,
     attach = 0x4000,  // Only attaches the pointer at `base` to whatever holds `begin`.
-    null_if_absent = 0x8000,
   };
 
   constexpr MapType(std::uint32_t bits)

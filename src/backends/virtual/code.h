@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "backends/backend.h"
+#include "protocol/teams.h"
 
 namespace slipway::virtual_gpu {
 
@@ -26,13 +27,13 @@ struct SharedRange {
 struct KernelCode {
   void (*entry)(const std::uint64_t* parameters) = nullptr;
   std::size_t parameter_count = 0;
-  std::uint32_t max_threads = 1024;
+  std::uint32_t max_threads = protocol::most_team_threads;
   std::size_t frame_bytes = 0;  // Of all the functions that it can reach.
   std::vector<SharedRange> shared_variables;
 };
 
 struct Code {
-  std::uint32_t lanes = 32;
+  std::uint32_t lanes = protocol::nvptx_lanes;
   bool is_lock_step = false;
   std::uint32_t dynamic_shared_start = 0;  // Above every static variable.
   std::vector<Site> sites;

@@ -15,6 +15,7 @@
 #include <llvm/Transforms/Utils/Local.h>
 
 #include "backends/virtual/rewriter.h"
+#include "passes/common/calls.h"
 #include "passes/common/kernels.h"
 #include "protocol/image.h"
 #include "support/sizes.h"
@@ -165,7 +166,7 @@ class JitImage final : public CompiledImage {
       KernelCode& kernel = code.kernels[function.getName().str()];
       kernel.parameter_count = function.arg_size();
       kernel.max_threads = max_threads_of(function);
-      const auto reached = passes::reachable_from(function, passes::Follow::references);
+      const auto reached = passes::reachable_from(function);
       for (const Function* callee : reached) kernel.frame_bytes += frame_bytes(*callee);
       for (const auto& [global, range] : ranges)
         if (any_of(global->users(), [&](User* user) {

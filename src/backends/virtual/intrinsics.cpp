@@ -75,8 +75,8 @@ Value* Rewriter::emulate_assembly(CallInst& call, StringRef text) {
   if (is_fence) builder_.CreateFence(AtomicOrdering::SequentiallyConsistent);
   if (is_fence || text.starts_with("nanosleep.")) return call_hook(hooks::yield, thread_, site());
   next_barrier_is_aligned_ |= text == SLIPWAY_NOTE_ALIGNED;
-  const bool does_nothing = text.empty() || text == SLIPWAY_NOTE_OPAQUE || text == SLIPWAY_NOTE_ALIGNED ||
-                            text.starts_with(SLIPWAY_NOTE_BALLAST);
+  const bool does_nothing =
+      text.empty() || text == SLIPWAY_NOTE_ALIGNED || text.starts_with(SLIPWAY_NOTE_BALLAST);
   return does_nothing && call.getType()->isVoidTy() ? thread_ : nullptr;
 }
 

@@ -8,10 +8,11 @@
 #include "backends/virtual/hooks.h"
 #include "backends/virtual/memory.h"
 #include "backends/virtual/watchdog.h"
+#include "protocol/teams.h"
 
 namespace slipway::virtual_gpu {
 
-inline constexpr std::uint32_t most_threads = 1024;
+inline constexpr std::uint32_t most_threads = protocol::most_team_threads;
 
 // One run of a kernel, shared by the host threads that work on it.
 struct Launch {

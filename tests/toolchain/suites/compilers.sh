@@ -16,7 +16,7 @@ test_clang_19_is_picked_by_number_or_path() {
 test_unknown_clang_is_refused() {
   printf '#!/bin/sh\necho 21.1.0\n' >clang
   chmod +x clang
-  SLIPWAY_CLANG=./clang expect 1 "is version 21.*only.* 19, 22 and 23" cc --offload-arch=virtual "${both[@]}"
+  SLIPWAY_CLANG=./clang expect 1 "is version 21.*only.* 19 and 22" cc --offload-arch=virtual "${both[@]}"
   SLIPWAY_CLANG=99 expect 1 "clang-99 is not installed" cc --offload-arch=virtual "${both[@]}"
 }
 
