@@ -115,14 +115,14 @@ int32_t __kmpc_target_init(const protocol::KernelEnvironment& environment, void*
   if (launch.is_announced() && (thread | target::block_index()) == 0) [[unlikely]]
     target::store<Scope::system>(image_environment().fault_report->announced_kernel,
                                  reinterpret_cast<uint64_t>(&environment));
-  set_context({.mode = environment.mode});
+  set_context({.has_workers = environment.has_workers, .mode = environment.mode});
   write(Slot::launch, launch);
   write<int32_t*>(Slot::last_iteration_flag, nullptr);
   write(Slot::shared_stack, is_generic ? stack : stack.slice(thread, target::block_size(), true));
   if (!is_generic || thread == protocol::main_thread(target::block_size(), lane_count))
     return protocol::runs_own_code;
 
-  if (thread + lane_count >= target::block_size()) return has_no_role;
+  if (environment.has_workers == 0 || thread + lane_count >= target::block_size()) return has_no_role;
   for (const Work& work = target::generic(shared_work);;) {
     target::block_barrier();
     void* wrapper = work.wrapper;
@@ -137,7 +137,7 @@ int32_t __kmpc_target_init(const protocol::KernelEnvironment& environment, void*
 
 void __kmpc_target_deinit() {
   const bool is_generic = context().mode == ExecutionMode::generic;
-  if (is_generic) {
+  if (context().has_workers) {
     target::generic(shared_work).wrapper = nullptr;
     target::block_barrier();
   }

@@ -13,7 +13,9 @@ SLIPWAY_INLINE T shuffle_down_as(uint64_t lanes, T value, uint32_t distance, int
 
 // Its first `lanes` lanes.
 SLIPWAY_INLINE target::LaneMask own_group(uint32_t lanes = protocol::most_lanes_in_group) {
-  return first_lanes(min(1U << group_shift(), lanes)) << (target::lane() >> group_shift() << group_shift());
+  const uint32_t size = 1U << group_shift();
+  return first_lanes(lanes == protocol::most_lanes_in_group ? size : min(size, lanes))
+         << (target::lane() >> group_shift() << group_shift());
 }
 
 }  // namespace

@@ -48,7 +48,8 @@ SLIPWAY_INLINE void write(Slot slot, T value) {
 // A parallel region or task changes its own copy, and the outer one comes back when it ends.
 struct Context {
   // The first word holds what is usually known at compile time, so that it folds whatever the second holds.
-  uint32_t level : 16 = 0;
+  uint32_t level : 15 = 0;
+  uint32_t has_workers : 1 = 0;
   ExecutionMode mode : 8 = ExecutionMode::generic;
   uint32_t is_worker : 1 = 0;       // In the outermost region, and numbered by the hardware.
   uint32_t is_whole_block : 1 = 0;  // That region has every thread of the block.

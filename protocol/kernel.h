@@ -14,7 +14,8 @@ enum class ExecutionMode : uint8_t {
 
 // The start of Clang's `<kernel>_kernel_environment`, which is the same in every supported version.
 struct KernelEnvironment {
-  uint8_t unused[2];
+  uint8_t has_workers;  // A generic kernel that starts no parallel region needs none.
+  uint8_t unused;
   ExecutionMode mode;
   int32_t min_threads;
   int32_t max_threads;

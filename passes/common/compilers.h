@@ -14,7 +14,7 @@ inline bool is_from_flang(const llvm::Module& module) { return module.getSourceF
 // Whether the compiler cut the function out of a construct. This only ever decides what is inlined.
 inline bool is_outlined(const llvm::Function& function) {
   const llvm::StringRef name = function.getName();
-  return function.hasLocalLinkage() &&
+  return function.hasLocalLinkage() && !name.contains("omp$reduction$") &&
          (name.contains("_omp_outlined") || name.ends_with("_debug__") || name.contains("..omp_par"));
 }
 

@@ -58,6 +58,7 @@ void Environment::set_field(unsigned index, std::int64_t value) {
 
 void Environment::set_mode(ExecutionMode mode) {
   set_field(mode_field, std::to_underlying(mode));
+  set_field(workers_field, mode == ExecutionMode::generic);
   set_max_threads(max_threads());
 }
 

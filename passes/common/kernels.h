@@ -32,6 +32,7 @@ class Environment {
     return static_cast<protocol::ExecutionMode>(field(mode_field));
   }
   void set_mode(protocol::ExecutionMode mode);
+  void dismiss_workers() { set_field(workers_field, 0); }
   // Those that the program sees. A generic kernel is launched with one warp more. Zero or less stands for no
   // limit.
   [[nodiscard]] std::int64_t max_threads() const { return field(max_threads_field); }
@@ -39,6 +40,7 @@ class Environment {
   void set_max_threads(std::int64_t threads);
 
  private:
+  static constexpr unsigned workers_field = 0;
   static constexpr unsigned mode_field = 2;
   static constexpr unsigned max_threads_field = 4;
 

@@ -52,12 +52,17 @@ struct SplitFlangStructures : llvm::PassInfoMixin<SplitFlangStructures> {
   }
 };
 
-inline void register_names(llvm::PassBuilder& builder, llvm::ArrayRef<const Pass*> all) {
+// Returns false if the builder knows them already: Clang repeats the options of an AMD compilation, plugins
+// too.
+inline bool register_names(llvm::PassBuilder& builder, llvm::ArrayRef<const Pass*> all) {
+  llvm::ModulePassManager trial;
+  if (!llvm::errorToBool(builder.parsePassPipeline(trial, all.front()->name))) return false;
   builder.registerPipelineParsingCallback([all](llvm::StringRef name, llvm::ModulePassManager& passes, auto) {
     const auto* named = llvm::find_if(all, [&](const Pass* pass) { return pass->name == name; });
     if (named != all.end()) passes.addPass(Steps({*named}, is_any_module));
     return named != all.end();
   });
+  return true;
 }
 
 }  // namespace slipway::passes

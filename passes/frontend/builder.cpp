@@ -118,6 +118,11 @@ Component Builder::inert_base() const {
                    variable(*context.getTranslationUnitDecl(), context.CharTy), false);
 }
 
+void Builder::refuse(SourceLocation where, StringRef reason) const {
+  DiagnosticsEngine& diagnostics = context.getDiagnostics();
+  diagnostics.Report(where, diagnostics.getCustomDiagID(DiagnosticsEngine::Error, "%0")) << reason;
+}
+
 void Builder::set_clauses(OMPExecutableDirective& directive, ArrayRef<OMPClause*> clauses) const {
   OMPChildren*& children = DirectiveAccess::children_of(directive);
   children = OMPDeclarativeDirective<DirectiveAccess>::copy(context, *children, clauses);

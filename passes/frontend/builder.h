@@ -34,6 +34,8 @@ class Builder {
   // What stands below a map item in its list of components, where Clang must make nothing of it.
   [[nodiscard]] Component inert_base() const;
   void set_clauses(clang::OMPExecutableDirective& directive, llvm::ArrayRef<clang::OMPClause*> clauses) const;
+  // For what cannot be repaired. The reason ends with a rewrite that works.
+  void refuse(clang::SourceLocation where, llvm::StringRef reason) const;
 
   clang::ASTContext& context;
   clang::SourceLocation place;

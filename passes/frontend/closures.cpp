@@ -1,8 +1,11 @@
 // When a closure goes to the device, the object that its `this` points to is mapped, and its pointers and
 // references are translated (OpenMP 5.2 section 5.8.3). Clang gets `this` wrong, and overlooks closures
 // inside closures.
+#include <clang/AST/DeclTemplate.h>
+#include <clang/AST/ExprCXX.h>
 #include <clang/AST/RecordLayout.h>
 #include <clang/Basic/SourceManager.h>
+#include <clang/Basic/Version.h>
 
 #include "passes/frontend/repairs.h"
 #include "protocol/map_items.h"
@@ -63,7 +66,30 @@ void hide_from_clang(ASTContext& context, VarDecl& variable) {
   variable.setType(variable.getType()->isReferenceType() ? context.getLValueReferenceType(array) : array);
 }
 
+bool has_kernel(const Stmt* statement) {
+  const auto* directive = dyn_cast_or_null<OMPExecutableDirective>(statement);
+  if (directive != nullptr && isOpenMPTargetExecutionDirective(directive->getDirectiveKind())) return true;
+  if (directive != nullptr) return directive->hasAssociatedStmt() && has_kernel(directive->getRawStmt());
+  return statement != nullptr && any_of(statement->children(), has_kernel);
+}
+
 }  // namespace
+
+// Clang 22 looks for a lambda's kernels in the function around it. There it finds a generic lambda's
+// template, which it cannot compile. Calls take their bodies from the call operator, so the expression's own
+// body is free to change.
+void expose_instantiation(const Builder& build, LambdaExpr& lambda) {
+  if (CLANG_VERSION_MAJOR == 19 || !lambda.isGenericLambda() || !has_kernel(lambda.getBody())) return;
+  SmallVector<Stmt*> bodies;
+  for (const FunctionDecl* each : lambda.getDependentCallOperator()->specializations())
+    if (each->hasBody()) bodies.push_back(each->getBody());
+  if (bodies.size() == 1) *std::next(lambda.children().begin(), lambda.capture_size()) = bodies.front();
+  if (bodies.size() > 1)
+    build.refuse(
+        lambda.getBeginLoc(),
+        "Clang 22 cannot compile a target region in a generic lambda for several types; make the lambda a "
+        "function template");
+}
 
 void map_closure_captures(const Builder& build, OMPExecutableDirective& target) {
   const CapturedStmt& region = *target.getCapturedStmt(llvm::omp::OMPD_target);

@@ -76,6 +76,7 @@ class Repairer final : public SemaConsumer, public ASTMutationListener {
     if (statement == nullptr) return;
     if (auto* lambda = dyn_cast<LambdaExpr>(statement)) {
       for (Expr* capture : lambda->capture_inits()) visit_initialiser(capture, *lambda->getLambdaClass());
+      expose_instantiation(Builder(*context_, lambda->getBeginLoc()), *lambda);
       return visit(*lambda->getCallOperator());
     }
     if (auto* region = dyn_cast<CapturedStmt>(statement)) {
@@ -102,7 +103,7 @@ class Repairer final : public SemaConsumer, public ASTMutationListener {
 
   Stmt* repair(OMPExecutableDirective& directive, DeclContext& owner) {
     const Builder build(*context_, directive.getBeginLoc());
-    refuse_conditional_lastprivate(directive);
+    prepare_conditional_lastprivates(build, directive);
     if (auto* update = dyn_cast<OMPTargetUpdateDirective>(&directive)) describe_sections(build, *update);
     bool passes_temporary = false;
     if (isOpenMPTargetExecutionDirective(directive.getDirectiveKind())) {
@@ -110,19 +111,6 @@ class Repairer final : public SemaConsumer, public ASTMutationListener {
       map_closure_captures(build, directive);
     }
     return honour_nowait(build, directive, owner, passes_temporary);
-  }
-
-  // OpenMP 5.2 section 11.6 forbids it, since teams cannot agree on the latest. Clang lets it pass.
-  void refuse_conditional_lastprivate(const OMPExecutableDirective& directive) const {
-    DiagnosticsEngine& diagnostics = context_->getDiagnostics();
-    for (const auto* clause : directive.getClausesOfKind<OMPLastprivateClause>())
-      if (clause->getKind() == OMPC_LASTPRIVATE_conditional &&
-          isOpenMPDistributeDirective(directive.getDirectiveKind()))
-        diagnostics.Report(
-            clause->getKindLoc(),
-            diagnostics.getCustomDiagID(DiagnosticsEngine::Error,
-                                        "'distribute' cannot have a conditional lastprivate; find the "
-                                        "latest iteration with 'reduction(max: ...)' instead"));
   }
 
   ASTContext* context_ = nullptr;

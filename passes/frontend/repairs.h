@@ -7,10 +7,12 @@
 namespace slipway::frontend {
 
 void describe_sections(const Builder& build, clang::OMPTargetUpdateDirective& update);
+void prepare_conditional_lastprivates(const Builder& build, clang::OMPExecutableDirective& directive);
 
 // These two take the constructs that run a kernel. The first returns whether the host now passes a temporary.
 bool share_firstprivates(const Builder& build, clang::OMPExecutableDirective& target);
 void map_closure_captures(const Builder& build, clang::OMPExecutableDirective& target);
+void expose_instantiation(const Builder& build, clang::LambdaExpr& lambda);
 void number_closure(clang::CXXRecordDecl& closure, unsigned earlier_on_its_line);
 
 // Returns what to put in the directive's place. `owner` is the function or region around it.

@@ -35,16 +35,6 @@ void add_axis(const Builder& build, ArraySectionExpr& subscript, QualType array,
                     is_open ? build.size_of(array) : build.number(0)});
 }
 
-void refuse(const Builder& build, const Expr& item) {
-  DiagnosticsEngine& diagnostics = build.context.getDiagnostics();
-  diagnostics.Report(
-      item.getExprLoc(),
-      diagnostics.getCustomDiagID(DiagnosticsEngine::Error,
-                                  "this section's rows are separate arrays, reached through pointers; "
-                                  "update them one by one in a loop, as in 'rows[i][0:n]'"))
-      << item.getSourceRange();
-}
-
 void describe(const Builder& build, MutableArrayRef<Component> components) {
   Expr* item = components.front().getAssociatedExpression();
   const auto subscripts = subscripts_of(item);
@@ -53,7 +43,10 @@ void describe(const Builder& build, MutableArrayRef<Component> components) {
                                build.number(std::ssize(subscripts))};
   for (ArraySectionExpr* subscript : subscripts) {
     const QualType array = ArraySectionExpr::getBaseOriginalType(subscript->getBase());
-    if (subscript != subscripts.front() && array->isPointerType()) return refuse(build, *item);
+    if (subscript != subscripts.front() && array->isPointerType())
+      return build.refuse(item->getExprLoc(),
+                          "this section's rows are separate arrays, reached through pointers; update them "
+                          "one by one in a loop, as in 'rows[i][0:n]'");
     add_axis(build, *subscript, array, arguments);
   }
   Expr* handle = build.call(protocol::section_function, build.context.LongTy, arguments, 2);

@@ -94,11 +94,28 @@ void take_turns(const Plan& plan) {
   turn->addIncoming(next, latch);
 }
 
+// Clang has the lanes take turns at a critical construct, but counts through the whole block to do so.
+void count_only_lanes(CallInst& active) {
+  Instruction* thread = active.getNextNode();
+  Instruction* threads = thread->getNextNode();
+  if (threads == nullptr || !calls(*thread, Runtime::hardware_thread) ||
+      !calls(*threads, Runtime::hardware_threads))
+    return;
+  IRBuilder<> builder(threads);
+  Value* lanes = builder.getInt32(lane_count(*active.getModule()));
+  Value* lane = builder.CreateURem(thread, lanes);
+  thread->replaceUsesWithIf(lane, [&](const Use& use) { return use.getUser() != lane; });
+  threads->replaceAllUsesWith(lanes);
+  threads->eraseFromParent();
+}
+
+void serialise(Module& module) {
+  for (CallInst* active : calls_in(module, Runtime::active_lanes)) count_only_lanes(*active);
+  if (!is_nvptx(module)) transform_each(calls_in(module, Runtime::set_lock), decide, take_turns);
+}
+
 }  // namespace
 
-const Pass serialise_locked_code{"slipway-serialise-locked-code", [](Module& module) {
-                                   if (!is_nvptx(module))
-                                     transform_each(calls_in(module, Runtime::set_lock), decide, take_turns);
-                                 }};
+const Pass serialise_locked_code{"slipway-serialise-locked-code", serialise};
 
 }  // namespace slipway::passes

@@ -31,7 +31,7 @@ void start_with(CallInst& init) {
   BasicBlock& own_code = *init.getParent()->getTerminator()->getSuccessor(0);
   Instruction& first = own_code.front();
   for (Instruction& early : make_early_inc_range(make_range(init.getParent()->begin(), init.getIterator())))
-    if (!isa<AllocaInst, AddrSpaceCastInst>(early)) move_before(early, first);
+    if (!isa<AllocaInst>(early.stripPointerCasts())) move_before(early, first);
 }
 
 // Afterwards each kernel holds its own sequential code, and each parallel region is one function.
@@ -40,7 +40,7 @@ void prepare(Module& module) {
   for (Function* kernel : kernels_of(module)) {
     if (auto environment = Environment::of(*kernel)) {
       // Clang's launch bound leaves no room for a generic kernel's main warp.
-      environment->set_max_threads(environment->max_threads());
+      environment->set_mode(environment->mode());
       CallInst& init = *only_call_in(*kernel, Runtime::target_init);
       init.setArgOperand(1, kernel->getArg(0));
       start_with(init);

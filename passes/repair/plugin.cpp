@@ -57,7 +57,7 @@ void before_linking(ModulePassManager& passes, OptimizationLevel level) {
 }
 
 void register_steps(PassBuilder& builder) {
-  register_names(builder, all);
+  if (!register_names(builder, all)) return;
   builder.registerPipelineStartEPCallback(before_compiling);
   builder.registerOptimizerLastEPCallback(
       [](ModulePassManager& passes, auto...) { after_compiling(passes); });

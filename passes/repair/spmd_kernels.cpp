@@ -95,6 +95,13 @@ void make_generic(Function* const& kernel) {
   report(*only_call_in(*kernel, Runtime::target_init),
          "the kernel is generic, so that a team has one copy of its variables");
   Environment::of(*kernel)->set_mode(ExecutionMode::generic);
+  // Clang 19 runs only the first iteration of each chunk of such a `teams loop`, which cannot state a
+  // schedule.
+  if (calls_in(*kernel, Runtime::parallel).empty())
+    for (CallInst* distribute : calls_in(*kernel, Runtime::distribute_init)) {
+      Use& chunk = distribute->getArgOperandUse(loop_argument::chunk);
+      chunk = ConstantInt::get(chunk->getType(), 1);
+    }
 }
 
 // What a generic kernel's workers call: it fetches the captures, and calls the body.

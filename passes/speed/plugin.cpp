@@ -106,7 +106,7 @@ struct UnrollingAdvice : PassInfoMixin<UnrollingAdvice> {
 };
 
 void register_steps(PassBuilder& builder) {
-  register_names(builder, all);
+  if (!register_names(builder, all)) return;
   builder.registerPipelineParsingCallback([](StringRef name, LoopPassManager& passes, auto) {
     if (name != "slipway-unroll-over-private-arrays") return false;
     passes.addPass(UnrollingAdvice());

@@ -47,6 +47,7 @@ Decision<Plan> decide(Function& kernel) {
 
 void rewrite(const Plan& plan) {
   Function& kernel = *plan.init->getFunction();
+  if (plan.entries.empty()) Environment::of(kernel)->dismiss_workers();
   InlineFunctionInfo inlining;
   if (!InlineFunction(*plan.init, inlining).isSuccess()) return;
   for (CallInst* run : calls_in(kernel, Runtime::run_region)) {

@@ -24,7 +24,11 @@ class Configuration:
         compiler = self.prefix / "bin" / ("slipway-c++" if program.is_cpp else "slipway-cc")
         start = ["env", f"SLIPWAY_CLANG={self.clang}", str(compiler), f"--offload-arch={self.architecture}"]
         start += ["-w", *self.common]
-        commands = [[*start, *options, "-c", name] for name, options in zip(files, self.steps, strict=False)]
+        # Optimising the host's versions of the kernels, which never run, would take a quarter of the time.
+        commands = [
+            [*start, *options, "-Xarch_host", "-O0", "-c", name]
+            for name, options in zip(files, self.steps, strict=False)
+        ]
         objects = [str(Path(name).with_suffix(".o")) for name in files]
         return [*commands, [*start, *self.steps[-1], *objects, *LIBRARIES, "-o", "device"]]
 

@@ -63,7 +63,7 @@ Value* Rewriter::emulate_assembly(CallInst& call, StringRef text) {
     return call_hook(hooks::print, thread_, call.getArgOperand(0), call.getArgOperand(1), site());
   if (text.ends_with("%dynamic_smem_size;")) return read_nvidia_register("dynamic_smem_size");
   for (const auto& [operation, name] : protocol::reduction_forms) {
-    if (!text.starts_with("red.") || !text.contains(name)) continue;
+    if (!text.starts_with("red.") || !text.contains(std::string(".") + name)) continue;
     Value* address = convert(call.getArgOperand(0), builder_.getPtrTy());
     Value* value = call.getArgOperand(1);
     const std::uint64_t bytes = function_.getDataLayout().getTypeStoreSize(value->getType());
