@@ -83,7 +83,8 @@ void check_lifetime(AllocaInst& variable) {
 }
 
 void share(Module& module) {
-  if (find_runtime(module, Runtime::alloc_shared) == nullptr) return;  // There are only bare kernels.
+  // With only bare kernels, the link has not taken the allocator.
+  if (calls_in(module, Runtime::target_init).empty()) return;
   const Functions waking = waking_workers(module);
   const Functions synchronising = reaching(module, functions_with(module, [](const Instruction& each) {
                                              return (effects_of(each) & effect::synchronises) != 0;

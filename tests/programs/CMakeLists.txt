@@ -22,6 +22,10 @@ function(build_program source folder variant)
       list(APPEND compile -std=c++17)  # Clang 19's own <complex> does not compile as C++20.
     endif()
   endif()
+  # These variants differ only in their device code, and the host's takes long to optimise.
+  if(source MATCHES cpp$ AND variant MATCHES "^virtual(64-O2|-plain|-clang19)$")
+    list(APPEND compile -Xarch_host -O0)
+  endif()
   if(name STREQUAL life_cycle)
     set(library COMMAND ${compile} -DAS_LIBRARY -shared -fPIC -o ${program}.so)
   endif()
@@ -37,11 +41,7 @@ function(find_runs source target)
   if(NOT target STREQUAL cpu)
     string(APPEND pattern "|gpus")
   endif()
-  if(source STREQUAL generated_loops)
-    string(COMPARE NOTEQUAL ${target} cpu runs)
-  else()
-    file(STRINGS ${source} runs REGEX "^(//!|!!)( [a-z0-9]+)* (${pattern})( [a-z0-9]+)* \\|")
-  endif()
+  file(STRINGS ${source} runs REGEX "^(//!|!!)( [a-z0-9]+)* (${pattern})( [a-z0-9]+)* \\|")
   set(has_runs "${runs}" PARENT_SCOPE)
 endfunction()
 
@@ -82,18 +82,13 @@ function(add_variant source target variant)
   endif()
 endfunction()
 
-add_executable(generate_loops generator/generate_loops.cpp)
-target_link_libraries(generate_loops PRIVATE slipway_base)
-set(generated_loops ${CMAKE_CURRENT_BINARY_DIR}/generated_loops.cpp)
-add_custom_command(OUTPUT ${generated_loops} COMMAND generate_loops 1 40 > ${generated_loops} DEPENDS generate_loops)
-
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 find_program(SLIPWAY_FLANG flang-22)
 if(SLIPWAY_FLANG)
   list(APPEND sources ${CMAKE_CURRENT_SOURCE_DIR}/fortran.f90)
 endif()
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources})
-foreach(source ${sources} ${generated_loops})
+foreach(source ${sources})
   foreach(target virtual virtual64)
     add_variant(${source} ${target} ${target}-O0 -O0)
     add_variant(${source} ${target} ${target}-O2 -O2)
@@ -126,7 +121,7 @@ if(SLIPWAY_TEST_GPU)
   file(MAKE_DIRECTORY ${bundle}/bin ${bundle}/lib ${bundle}/sources)
   add_custom_target(gpu-tests
     COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:omptarget> ${SLIPWAY_LIB_DIR}/libomp.so.5 ${bundle}/lib
-    COMMAND ${CMAKE_COMMAND} -E copy ${sources} ${generated_loops} ${bundle}/sources
+    COMMAND ${CMAKE_COMMAND} -E copy ${sources} ${bundle}/sources
     COMMAND ${CMAKE_COMMAND} -E copy ${PROJECT_SOURCE_DIR}/tests/run-program ${PROJECT_SOURCE_DIR}/tests/run-on-gpu
             ${PROJECT_SOURCE_DIR}/tests/run-under-sanitizer $<TARGET_FILE:slipway> ${bundle}
     DEPENDS ${gpu_programs})

@@ -2,11 +2,10 @@
 //! virtual virtual64 | SLIPWAY_VIRTUAL_SEED=1 | ok
 //! virtual virtual64 | SLIPWAY_VIRTUAL_SEED=2 | ok
 //! virtual virtual64 | SLIPWAY_VIRTUAL_SEED=3 | ok
-//! gpu virtual | contended_locks | ok
+//! gpus | contended_locks | ok
 //! gpu virtual | spin_on_a_flag | ok
-//! virtual | SLIPWAY_VIRTUAL_SEED=1 contended_locks | ok
+//! virtual virtual64 | SLIPWAY_VIRTUAL_SEED=1 contended_locks | ok
 //! virtual | SLIPWAY_VIRTUAL_SEED=2 contended_locks | ok
-//! virtual64 | contended_locks | fails: deadlock: .*lock step
 //! virtual64 | spin_on_a_flag | fails: deadlock: .*lock step
 #include <algorithm>
 

@@ -70,7 +70,7 @@ test_debian_package() {
 test_fetch_content() {
   git -C "$here" rev-parse --git-dir &>/dev/null || exit 77
   build_project "-DREPOSITORY=file://$(git -C "$here" rev-parse --show-toplevel)" "-DCOMMIT=$(git -C "$here" rev-parse HEAD)" \
-    -DSLIPWAY_CLANGS=22
+    -DSLIPWAY_CLANGS=22 -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=
   expect_to_run_from "$PWD/project" project/app
 }
 

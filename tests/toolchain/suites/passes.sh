@@ -1,9 +1,8 @@
 # What the pass plugins make of kernels.
 # shellcheck shell=bash disable=SC2154 # tests/toolchain/check sets the variables.
 
-test_optimiser_works_with_our_runtime() {
-  expect 0 "OMP120" cc -O2 --offload-arch=virtual -Rpass=openmp-opt "$sources/modes.c"
-  expect 0 "OMP13[12]" cc -O2 --offload-arch=virtual -Rpass=openmp-opt -Rpass-analysis=openmp-opt "$sources/modes.c"
+test_llvms_openmp_optimiser_never_runs() {
+  expect 0 '^$' cc -O2 --offload-arch=virtual -Rpass=openmp-opt -Rpass-analysis=openmp-opt -Xarch_host -O0 "${both[@]}"
 }
 
 test_speed_passes_report() {
@@ -30,7 +29,7 @@ test_nested_loop_keeps_its_captures_in_registers() {
   expect 0 "by value" cc -O2 --offload-arch=virtual -Rpass=slipway -DNESTED -c "$sources/shapes.c"
   linked_kernel -DNESTED >fast.ll
   expect 0 "store double" cat fast.ll
-  expect 1 '^$' grep -E '@[a-z]*_shared[0-9.]*\b[,) ]' <(grep -v dynamic_shared fast.ll)
+  expect 1 '^$' grep -E '@team_local' fast.ll
 }
 
 test_accumulation_gets_a_body_for_disjoint_arrays_and_room_for_loads() {
@@ -60,7 +59,7 @@ test_private_array_stays_in_registers() {
 
 test_tile_of_46_kilobytes_is_in_shared_memory() {
   linked_kernel -DLARGE_TILE >fast.ll
-  expect 0 'getelementptr[^@]*addrspace.3. @[a-z]*_shared' cat fast.ll
+  expect 0 'getelementptr[^@]*addrspace.3. @team_local' cat fast.ll
 }
 
 test_constant_table_is_not_read_from_the_stack() {
@@ -124,12 +123,21 @@ test_reduction_folds_once_and_needs_no_copy() {
 }
 
 test_kernel_made_spmd_at_link_time_has_no_race() {
-  for options in -O1 -O2 "-O2 -fslipway-speed"; do
+  for options in -O1 -O2 "-O2 -fno-slipway-speed"; do
     read -ra words <<<"$options"
-    cc -fno-slipway-speed "${words[@]}" --offload-arch=virtual -c "$sources/late_spmd.c" -DCALLEE -o callee.o
-    cc -fno-slipway-speed "${words[@]}" --offload-arch=virtual "$sources/late_spmd.c" callee.o
+    cc "${words[@]}" --offload-arch=virtual -c "$sources/late_spmd.c" -DCALLEE -o callee.o
+    cc -O2 --offload-arch=virtual "$sources/late_spmd.c" callee.o
     for seed in 1 2 3; do
       expect 0 "generic-SPMD.*sum 6400" env SLIPWAY_VIRTUAL_SEED=$seed LIBOMPTARGET_INFO=16 ./a.out
     done
+  done
+}
+
+test_object_means_the_same_under_any_link() {
+  cc -O2 --offload-arch=virtual -c "$sources/stated_teams.c"
+  for options in -O0 -O1 -O3 "-O2 -fno-slipway-speed"; do
+    read -ra words <<<"$options"
+    cc "${words[@]}" --offload-arch=virtual stated_teams.o
+    expect 0 "^3 teams, 999$" env OMP_TARGET_OFFLOAD=mandatory ./a.out
   done
 }

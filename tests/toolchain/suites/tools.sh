@@ -83,7 +83,7 @@ test_log_can_be_turned_on_by_the_program() {
 test_ompt_callbacks() {
   build_wasteful
   for form in -UEMI -DEMI; do
-    clang-22 -std=gnu23 $form -fPIC -shared "$sources/ompt_tool.c" -o tool.so
+    clang-22 -std=gnu23 $form -fPIC -shared -I"$library/include" "$sources/ompt_tool.c" -o tool.so
     OMP_TOOL_LIBRARIES=./tool.so ./a.out | tr '\n' ' ' >events
     expect 0 "^initialize 0 virtual load 0 (begin 1 data 1 800000 data 2 800000 submit 0 data 3 800000 data 4 800000 end 1 ){6}" cat events
     expect 0 "begin 2 .* end 2 .*begin 9 submit 1 end 9 .*begin 4 data 3 800000 end 4 begin 3 .*data 1 64 data 2 64 data 4 64 unload 0 finalize 0 $" cat events
@@ -92,7 +92,7 @@ test_ompt_callbacks() {
 
 test_ompt_device_tracing() {
   build_wasteful
-  clang-22 -std=gnu23 -DTRACE -fPIC -shared "$sources/ompt_tool.c" -o tool.so
+  clang-22 -std=gnu23 -DTRACE -fPIC -shared -I"$library/include" "$sources/ompt_tool.c" -o tool.so
   expect 0 "traced 9 kernels in 9 regions, 12000064 bytes" env OMP_TOOL_LIBRARIES=./tool.so ./a.out
 }
 
