@@ -1,6 +1,5 @@
-// RUN: %nvptx | %opt -passes=slipway-track-conditional-lastprivates | FileCheck %s --implicit-check-not='ptr
-// @pl_cond' RUN: %host | %opt -passes=slipway-track-conditional-lastprivates | FileCheck %s
-// --check-prefix=HOST
+// RUN: %nvptx | %opt -passes=slipway-track-conditional-lastprivates | FileCheck %s --implicit-check-not='ptr @pl_cond'
+// RUN: %host | %opt -passes=slipway-track-conditional-lastprivates | FileCheck %s --check-prefix=HOST
 #pragma omp begin declare target
 // CHECK-LABEL: define {{.*}} @of_team(
 // CHECK: @__kmpc_copyprivate(

@@ -1,6 +1,6 @@
-// RUN: %nvptx | %opt
-// -passes=%link,slipway-inline-constructs,slipway-place-team-locals,slipway-convert-to-spmd \ RUN:   |
-// FileCheck %s
+// RUN: %nvptx \
+// RUN:   | %opt -passes=%link,slipway-inline-constructs,slipway-place-team-locals,slipway-convert-to-spmd \
+// RUN:   | FileCheck %s
 #include <omp.h>
 
 #pragma omp begin declare target
@@ -22,11 +22,6 @@ void recurse(int* out, int depth) {
 // CHECK: _too_large_l{{.*}}_kernel_environment = {{.*}} i8 1, i32
 // CHECK: @team_local = internal addrspace(3) global
 
-// The helper may have other callers, so it stays as it is.
-// CHECK-LABEL: define {{.*}} @put(
-// CHECK-NEXT: store i32
-// CHECK-NEXT: ret void
-
 // CHECK-LABEL: define {{.*}}_guarded_l{{[0-9]+}}(
 // CHECK: [[FIRST:%.*]] = icmp eq i32 %{{.*}}, 0
 // CHECK: load i32
@@ -42,6 +37,11 @@ void guarded(int* out) {
     out[2 + omp_get_thread_num()] = *out;
   }
 }
+
+// The helper may have other callers, so it stays as it is.
+// CHECK-LABEL: define {{.*}} @put(
+// CHECK-NEXT: store i32
+// CHECK-NEXT: ret void
 
 void calls_unknown(int* out) {
 #pragma omp target teams

@@ -31,10 +31,7 @@ void sections(int (*grid)[8], int n) {
 }
 
 #ifdef REFUSED
-void refused(int** rows, int last) {
-  // REFUSED: :[[@LINE+1]]:{{.*}} error: {{.*}}reduction(max
-#pragma omp target teams distribute parallel for lastprivate(conditional : last)
-  for (int i = 0; i < 64; ++i) last = i;
+void refused() {
   // REFUSED: :[[@LINE+1]]:{{.*}} error: {{.*}}make the lambda a function template
   const auto generic = [](auto value) {
 #pragma omp target

@@ -1,6 +1,6 @@
-// RUN: %nvptx -gline-tables-only | %opt
-// -passes=%prepare,slipway-lift-thread-limits,slipway-describe-inner-loops \ RUN:   -pass-remarks=slipway
-// -disable-output 2>&1 | FileCheck %s --implicit-check-not=remark
+// RUN: %nvptx -gline-tables-only \
+// RUN:   | %opt -passes=%prepare,slipway-lift-thread-limits,slipway-describe-inner-loops \
+// RUN:   -pass-remarks=slipway -disable-output 2>&1 | FileCheck %s --implicit-check-not=remark
 #include <omp.h>
 
 void unaware(int* out, int n) {

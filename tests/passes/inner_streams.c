@@ -1,6 +1,6 @@
-// RUN: %nvptx | %opt
-// -passes='%prepare,slipway-fuse-combined-loops,function(sroa,simplifycfg,loop(loop-rotate),loop-mssa(licm),simplifycfg)'
-// > %t RUN: %opt -passes=slipway-specialise-for-disjoint-arrays %t | FileCheck %s --check-prefix=DISJOINT
+// RUN: %nvptx | %opt -passes=%prepare,slipway-fuse-combined-loops \
+// RUN:   | %opt -passes='function(sroa,simplifycfg,loop(loop-rotate),loop-mssa(licm),simplifycfg)' > %t
+// RUN: %opt -passes=slipway-specialise-for-disjoint-arrays %t | FileCheck %s --check-prefix=DISJOINT
 // RUN: %opt -passes=slipway-make-room-for-loads %t | FileCheck %s --check-prefix=ROOM
 // RUN: %opt -passes='loop(slipway-unroll-over-private-arrays)' %t | FileCheck %s --check-prefix=UNROLL
 

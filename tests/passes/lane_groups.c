@@ -23,8 +23,10 @@ void forward(int* a, int* b, int n) {
 void in_place(int* a, int n) {
 #pragma omp target teams distribute parallel for
   for (int row = 0; row < n; ++row) {
+    // Two loads of the captured `a` are not known to be equal.
+    int* line = a + row * n;
 #pragma omp simd
-    for (int j = 0; j < n; ++j) a[row * n + j] = 2 * a[row * n + j];
+    for (int j = 0; j < n; ++j) line[j] = 2 * line[j];
   }
 }
 

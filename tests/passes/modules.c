@@ -1,8 +1,8 @@
-// RUN: %nvptx | %opt
-// -passes=slipway-retire-openmp-opt,slipway-drop-vectorisation-demands,slipway-publish-traits \ RUN:   |
-// FileCheck %s --implicit-check-not='!"openmp",' --implicit-check-not=vectorize.enable RUN: %host | %opt
-// -passes=slipway-retire-openmp-opt | FileCheck %s --check-prefix=HOST RUN: %nvptx | %opt
-// -passes=slipway-translate-indirect-calls | FileCheck %s --check-prefix=LOOKUP
+// RUN: %nvptx \
+// RUN:   | %opt -passes=slipway-retire-openmp-opt,slipway-drop-vectorisation-demands,slipway-publish-traits \
+// RUN:   | FileCheck %s --implicit-check-not='!"openmp",' --implicit-check-not=vectorize.enable
+// RUN: %host | %opt -passes=slipway-retire-openmp-opt | FileCheck %s --check-prefix=HOST
+// RUN: %nvptx | %opt -passes=slipway-translate-indirect-calls | FileCheck %s --check-prefix=LOOKUP
 // RUN: %nvptx | %opt -passes=slipway-translate-indirect-calls,slipway-drop-needless-translations \
 // RUN:   | FileCheck %s --implicit-check-not='call ptr @__llvm_omp_indirect' --check-prefix=KERNEL
 // RUN: %nvptx -DINDIRECT | %opt -passes=slipway-translate-indirect-calls,slipway-drop-needless-translations \

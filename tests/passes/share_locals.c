@@ -3,14 +3,7 @@
 #pragma omp begin declare target
 int* published;
 
-// CHECK-LABEL: define {{.*}} @fill(
-// CHECK-NOT: __kmpc_alloc_shared(i64 400)
-// CHECK: __kmpc_parallel_60
-void fill(int* tile) {
-#pragma omp parallel for
-  for (int i = 0; i < 100; ++i) tile[i] = i;
-}
-
+void fill(int* tile);
 void set(int* place) { *place = 1; }
 
 // CHECK-LABEL: define {{.*}} @reaches_workers(
@@ -24,6 +17,14 @@ int reaches_workers(void) {
   set(own);
   fill(tile);
   return tile[3] + own[0];
+}
+
+// CHECK-LABEL: define {{.*}} @fill(
+// CHECK-NOT: __kmpc_alloc_shared(i64 400)
+// CHECK: __kmpc_parallel_60
+void fill(int* tile) {
+#pragma omp parallel for
+  for (int i = 0; i < 100; ++i) tile[i] = i;
 }
 
 // CHECK-LABEL: define {{.*}} @publishes(

@@ -21,9 +21,12 @@ function(build_program source folder variant)
     if(name STREQUAL library)
       list(APPEND compile -std=c++17)  # Clang 19's own <complex> does not compile as C++20.
     endif()
+  elseif(name STREQUAL clang_repairs)
+    list(APPEND compile -fopenmp-version=60)  # For the argument of nowait.
   endif()
-  # These variants differ only in their device code, and the host's takes long to optimise.
-  if(source MATCHES cpp$ AND variant MATCHES "^virtual(64-O2|-plain|-clang19)$")
+  # These variants differ only in their device code, and the host's takes long to optimise. In mapping.cpp,
+  # host and device must agree on __OPTIMIZE__.
+  if(source MATCHES cpp$ AND NOT name STREQUAL mapping AND variant MATCHES "^virtual(64-O2|-plain|-clang19)$")
     list(APPEND compile -Xarch_host -O0)
   endif()
   if(name STREQUAL life_cycle)

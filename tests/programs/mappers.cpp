@@ -92,12 +92,10 @@ void strided_updates() {
   check_section(every_axis_strided, [](long z, long y, long x) {
     return z % 2 == 1 && (y == 1 || y == 4) && x >= 2 && x % 2 == 0;
   });
-  // Clang 19 drops the stride of a one-dimensional section.
-  if (__clang_major__ >= 22)
-    check_section(one_axis, [](long z, long y, long x) {
-      const long i = z * 80 + y * 10 + x;
-      return i >= 5 && i < 145 && i % 7 == 5;
-    });
+  check_section(one_axis, [](long z, long y, long x) {
+    const long i = z * 80 + y * 10 + x;
+    return i >= 5 && i < 145 && i % 7 == 5;
+  });
 
   double b[4][4] = {};
 #pragma omp target data map(b)

@@ -249,7 +249,6 @@ void awkward_sizes() {
 }
 
 void strided_update_of_computed_length() {
-  if (__clang_major__ < 22) return;  // It drops the stride of a one-dimensional section.
   constexpr int n = 40;
   int first[n]{}, second[n]{}, sum = 0;
   int* values = first;
