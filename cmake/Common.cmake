@@ -49,7 +49,7 @@ if(SLIPWAY_SANITIZE)
   add_link_options(-fsanitize=${SLIPWAY_SANITIZE})
 endif()
 
-# Clang 22 is needed. Clang 19 is served too if it, its tools and its LLVM headers are installed.
+# Clang 22 is needed. Clang 19 is served too if it, its tools and the Clang and LLVM headers are installed.
 set(SLIPWAY_LLVM_VERSIONS "")
 foreach(version ${SLIPWAY_CLANGS})
   find_program(SLIPWAY_CLANG_${version} clang-${version})

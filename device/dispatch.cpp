@@ -101,17 +101,16 @@ SLIPWAY_INLINE Range<T> chunk_at(const TeamLoop& loop, uint32_t members, typenam
   return range.part(is_past_end ? range.size() : offset, chunk);
 }
 
-// Chunks of an ordered loop run one at a time. A thread whose turn has not come gets an empty chunk and asks
-// again. So it waits in the program's own loop, where lanes that run in lock step meet each time round.
+// Chunks of an ordered loop run one at a time. Every thread steps through them all, and gets an empty range
+// for another's. They wait at a barrier, since a lane that spun would stop those that run in lock step with
+// it.
 template <class T>
 SLIPWAY_INLINE bool take_turn(TeamLoop& loop, Context team, Range<T>& range) {
   auto& turn = counter(loop, typename Range<T>::Unsigned{});
-  if (team.loop_phase == holds_turn) {
-    target::fence<Scope::team>();
-    target::fetch_add<Scope::team>(turn, 1);
-  }
-  const auto number = target::load<Scope::team>(turn);
-  target::fence<Scope::team>();
+  if (team.loop_phase == holds_turn) ++turn;
+  team_barrier(team);
+  const auto number = turn;
+  team_barrier(team);
   range = chunk_at<T>(loop, team.team_size(), number);
   if (range.is_empty()) return false;
   const bool is_mine = number % team.team_size() == team.thread_number();

@@ -23,7 +23,7 @@ namespace {
   return tile[0] + tile[255];
 }
 
-// Recursion keeps the optimiser from placing the array, so the runtime has to allocate it.
+// Recursion keeps the passes from placing the array, so the runtime has to allocate it.
 double tile_ends_deep(const double* row, int depth) {
   if (depth == 0) return 0;
   double tile[256];
@@ -105,7 +105,7 @@ Outcome gemv_in_place() {
   });
 }
 
-// The optimiser cannot make a kernel SPMD if its sequential code changes a setting. bench/run checks that it
+// The passes cannot make a kernel SPMD if its sequential code changes a setting. bench/run checks that it
 // did not.
 Outcome gemv_generic() {
   return gemv_by([](const double* matrix, const double* x, double* y, int rows, int columns) {

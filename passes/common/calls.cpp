@@ -216,4 +216,10 @@ bool has_runtime(const Functions& functions, Runtime id) {
   });
 }
 
+bool loads_argument(const Value* value, const CallInst& call, unsigned argument) {
+  const auto* load = dyn_cast<LoadInst>(value);
+  return load != nullptr &&
+         getUnderlyingObject(load->getPointerOperand()) == getUnderlyingObject(call.getArgOperand(argument));
+}
+
 }  // namespace slipway::passes

@@ -37,4 +37,7 @@ Functions recursive_functions(llvm::Module& module);
 bool is_used_in(const llvm::Constant& value, const Functions& functions);
 bool has_runtime(const Functions& functions, Runtime id);
 
+// Whether the value is loaded from the variable that the call is given.
+bool loads_argument(const llvm::Value* value, const llvm::CallInst& call, unsigned argument);
+
 }  // namespace slipway::passes

@@ -38,11 +38,15 @@ class Environment {
   [[nodiscard]] std::int64_t max_threads() const { return field(max_threads_field); }
   [[nodiscard]] std::int64_t max_block_threads() const;
   void set_max_threads(std::int64_t threads);
+  void make_room_for_record(std::int64_t bytes) {
+    set_field(record_field, std::max(bytes, field(record_field)));
+  }
 
  private:
   static constexpr unsigned workers_field = 0;
   static constexpr unsigned mode_field = 2;
   static constexpr unsigned max_threads_field = 4;
+  static constexpr unsigned record_field = 7;
 
   Environment(llvm::Function& kernel, llvm::GlobalVariable& global) : kernel_(&kernel), global_(&global) {}
   [[nodiscard]] std::int64_t field(unsigned index) const;

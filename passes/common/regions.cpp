@@ -60,6 +60,15 @@ const Value* Fork::passed_for(const Value* value) const {
   return is_capture ? capture(own->getArgNo() - parameters_before_captures) : value;
 }
 
+bool Fork::takes_chunks_of(const CallInst& distribute) const {
+  const auto passes = [&](unsigned index, unsigned argument) {
+    const Value* bound = capture(index);
+    while (isa<CastInst>(bound)) bound = cast<CastInst>(bound)->getOperand(0);
+    return loads_argument(bound, distribute, argument);
+  };
+  return stores.size() >= 2 && passes(0, loop_argument::lower) && passes(1, loop_argument::upper);
+}
+
 bool is_region_body(const Function& function) {
   return any_of(function.uses(), [](const Use& use) {
     return use.getOperandNo() == fork_argument::body && calls(*use.getUser(), Runtime::parallel);

@@ -26,6 +26,8 @@ struct Fork {
   }
   // What the fork passes for a parameter of its body. Any other value stands for itself.
   [[nodiscard]] const llvm::Value* passed_for(const llvm::Value* value) const;
+  // Whether it is the region of a `distribute parallel for`, and not one inside that loop's body.
+  [[nodiscard]] bool takes_chunks_of(const llvm::CallInst& distribute) const;
 
   llvm::CallInst* call;
   llvm::Function* body;

@@ -34,12 +34,6 @@ void expose_assignments(const Builder& build, Stmt*& statement, const ValueDecl*
 void prepare_conditional_lastprivates(const Builder& build, OMPExecutableDirective& directive) {
   for (const auto* clause : directive.getClausesOfKind<OMPLastprivateClause>()) {
     if (clause->getKind() != OMPC_LASTPRIVATE_conditional) continue;
-    // OpenMP 5.2 section 11.6 forbids it, since teams cannot agree on the latest. Clang lets it pass.
-    if (isOpenMPDistributeDirective(directive.getDirectiveKind()))
-      return build.refuse(
-          clause->getKindLoc(),
-          "'distribute' cannot have a conditional lastprivate; find the latest iteration with "
-          "'reduction(max: ...)' instead");
     Stmt* whole = &directive;
     for (const Stmt* item : clause->children())
       if (const auto* name = dyn_cast<DeclRefExpr>(item); name != nullptr && CLANG_VERSION_MAJOR == 19)

@@ -1,8 +1,7 @@
 // Two constructs must finish before their thread goes on, though Clang defers them:
 // - One whose nowait clause has a false argument (OpenMP 6.0 section 17.6). Clang ignores the argument.
 // - A target region with a firstprivate array or structure, whose value must be that at the construct
-// (OpenMP 5.2
-//   section 13.8). Clang's task reads the original only when it runs.
+//   (OpenMP 5.2 section 13.8). Clang's task reads the original only when it runs.
 #include "passes/frontend/repairs.h"
 
 namespace slipway::frontend {

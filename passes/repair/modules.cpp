@@ -34,8 +34,20 @@ void start_with(CallInst& init) {
     if (!isa<AllocaInst>(early.stripPointerCasts())) move_before(early, first);
 }
 
+// Clang 19 does not say that threads meet in some runtime functions, so LLVM would move a shuffle to the
+// lanes that use its result.
+void mark_meetings(Module& module) {
+  for (Function& function : module)
+    for (User* user : function.users())
+      if (const auto* call = dyn_cast<CallInst>(user);
+          call != nullptr && call->getCalledFunction() == &function && function.isDeclaration() &&
+          !function.isIntrinsic() && (effects_of(*call) & effect::synchronises) != 0)
+        function.setConvergent();
+}
+
 // Afterwards each kernel holds its own sequential code, and each parallel region is one function.
 void prepare(Module& module) {
+  mark_meetings(module);
   for_each_definition(module, inline_outlined_regions);
   for (Function* kernel : kernels_of(module)) {
     if (auto environment = Environment::of(*kernel)) {

@@ -74,6 +74,7 @@ class Callback : public IRBuilder<> {
     const auto linkage = function_.getLinkage();
     function_.deleteBody();
     function_.setLinkage(linkage);
+    function_.setConvergent();
     SetInsertPoint(add_block());
     list_ = parameter(list_parameter);
     const DataLayout& layout = function_.getDataLayout();
@@ -219,8 +220,16 @@ void write_gather(const Plan& plan) {
     });
 }
 
-// (records, number, list). Our record is no larger than Clang's, by which the host sizes the scratch memory.
+// (records, number, list).
 void write_record_operations(const Plan& plan) {
+  // The host sizes the scratch memory by Clang's record, which is smaller than ours if a variable is packed.
+  Module& module = *plan.combiner->getParent();
+  Function* caller = plan.reduction.call->getFunction();
+  while (!is_kernel(*caller) && caller->hasOneUser() && isa<Instruction>(caller->user_back()))
+    caller = cast<Instruction>(caller->user_back())->getFunction();
+  if (auto environment = Environment::of(*caller))
+    environment->make_room_for_record(
+        static_cast<std::int64_t>(module.getDataLayout().getTypeAllocSize(plan.record).getFixedValue()));
   for (const auto which : {Reduction::store, Reduction::load, Reduction::fold_into_list}) {
     Callback code(plan, which, 2);
     const auto move = [&](const Callback::Variable& variable, Value* own) {
@@ -235,6 +244,11 @@ void write_record_operations(const Plan& plan) {
 }
 
 void rewrite(const Plan& plan) {
+  // The callbacks rely on each type's natural alignment, which a packed variable lacks.
+  for (Instruction& instruction : plan.reduction.call->getFunction()->getEntryBlock())
+    if (auto* variable = dyn_cast<AllocaInst>(&instruction))
+      variable->setAlignment(std::max(
+          variable->getAlign(), variable->getDataLayout().getABITypeAlign(variable->getAllocatedType())));
   write_shuffle(plan);
   write_gather(plan);
   if (calls(*plan.reduction.call, Runtime::teams_reduce)) write_record_operations(plan);

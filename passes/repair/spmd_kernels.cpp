@@ -74,15 +74,23 @@ bool lets_threads_communicate(const Argument& capture) {
   return !uses.writes.empty() && (uses.is_atomic || (effects_below(body, Regions::enter) & telling) != 0);
 }
 
+// Clang turns a `teams loop` that is a directive of its own into a plain `distribute`, yet leaves the kernel
+// SPMD. Every thread would do all of its team's work.
+SmallVector<CallInst*> loops_of_teams_alone(Function& kernel) {
+  SmallVector<CallInst*> loops = calls_in(kernel, Runtime::distribute_init);
+  for (const CallInst* call : calls_in(kernel, Runtime::parallel))
+    if (const auto fork = Fork::of(*call))
+      erase_if(loops, [&](const CallInst* loop) { return fork->takes_chunks_of(*loop); });
+  return loops;
+}
+
 Decision<Function*> decide(Function& kernel) {
   const auto environment = Environment::of(kernel);
   if (!environment || environment->mode() != ExecutionMode::spmd || environment->max_threads() == 1 ||
       is_from_flang(*kernel.getParent()))
     return does_not_apply();
-  const auto forks = calls_in(kernel, Runtime::parallel);
-  // With no region at all, as for a `teams loop` that is a directive of its own, every thread would do all
-  // the work.
-  if (forks.size() != 1 || !Fork::of(*forks.front())) return &kernel;
+  const CallInst* call = only_call_in(kernel, Runtime::parallel);
+  if (call == nullptr || !Fork::of(*call) || !loops_of_teams_alone(kernel).empty()) return &kernel;
   for (const Instruction& instruction : instructions(kernel))
     if (isa<AllocaInst>(instruction) && any_of(uses_of(instruction).captured_as, [](const Argument* capture) {
           return lets_threads_communicate(*capture);
@@ -95,13 +103,11 @@ void make_generic(Function* const& kernel) {
   report(*only_call_in(*kernel, Runtime::target_init),
          "the kernel is generic, so that a team has one copy of its variables");
   Environment::of(*kernel)->set_mode(ExecutionMode::generic);
-  // Clang 19 runs only the first iteration of each chunk of such a `teams loop`, which cannot state a
-  // schedule.
-  if (calls_in(*kernel, Runtime::parallel).empty())
-    for (CallInst* distribute : calls_in(*kernel, Runtime::distribute_init)) {
-      Use& chunk = distribute->getArgOperandUse(loop_argument::chunk);
-      chunk = ConstantInt::get(chunk->getType(), 1);
-    }
+  // Clang runs only the first iteration of each chunk of such a loop, which cannot state a schedule.
+  for (CallInst* distribute : loops_of_teams_alone(*kernel)) {
+    Use& chunk = distribute->getArgOperandUse(loop_argument::chunk);
+    chunk = ConstantInt::get(chunk->getType(), 1);
+  }
 }
 
 // What a generic kernel's workers call: it fetches the captures, and calls the body.

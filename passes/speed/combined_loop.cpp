@@ -57,13 +57,6 @@ Decision<Fork> find_region(Function& kernel) {
   return *fork;
 }
 
-bool passes_bound(const Fork& fork, unsigned index, const CallInst& distribute, unsigned argument) {
-  if (index >= fork.stores.size()) return false;
-  const Value* bound = fork.capture(index);
-  while (isa<CastInst>(bound)) bound = cast<CastInst>(bound)->getOperand(0);
-  return loads_argument(bound, distribute, argument);
-}
-
 Decision<CombinedLoop> decide(Function& kernel) {
   CallInst* distribute = only_call_in(kernel, Runtime::distribute_init);
   if (distribute == nullptr) return does_not_apply();
@@ -73,8 +66,7 @@ Decision<CombinedLoop> decide(Function& kernel) {
   const LoopInfo loops(dominators);
   const Loop* chunks = loops.getLoopFor(fork->call->getParent());
   if (chunks == nullptr || !chunks->isOutermost() || chunks->getExitBlock() == nullptr ||
-      !passes_bound(*fork, 0, *distribute, loop_argument::lower) ||
-      !passes_bound(*fork, 1, *distribute, loop_argument::upper))
+      !fork->takes_chunks_of(*distribute))
     return does_not_apply();
   // Its clauses are evaluated here, any number of times (OpenMP 5.2 section 3.2), but never by only some
   // threads.

@@ -4,6 +4,7 @@
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
 
+#include "passes/common/calls.h"
 #include "passes/common/runtime.h"
 #include "passes/common/versions.h"
 #include "protocol/schedule.h"
@@ -30,12 +31,6 @@ bool has_default_chunk(const CallInst& distribute) {
   return constant_argument(distribute, loop_argument::schedule) ==
              std::to_underlying(Schedule::distribute_chunked) &&
          calls(*chunk, Runtime::hardware_threads);
-}
-
-bool loads_argument(const Value* value, const CallInst& call, unsigned argument) {
-  const auto* load = dyn_cast<LoadInst>(value);
-  return load != nullptr &&
-         getUnderlyingObject(load->getPointerOperand()) == getUnderlyingObject(call.getArgOperand(argument));
 }
 
 void set_loop_option(Instruction& latch, StringRef option) {

@@ -9,8 +9,6 @@ namespace slipway::passes {
 
 // Whether the chunk of a distribute loop is the one that Clang picks in an SPMD kernel when none is stated.
 bool has_default_chunk(const llvm::CallInst& distribute);
-// Whether the value is loaded from the variable that the call is given.
-bool loads_argument(const llvm::Value* value, const llvm::CallInst& call, unsigned argument);
 void set_loop_option(llvm::Instruction& latch, llvm::StringRef option);
 
 //   init(&lower, &upper, &stride);

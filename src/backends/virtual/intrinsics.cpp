@@ -17,6 +17,24 @@ namespace {
 // For a name that ends in ".x", ".y" or ".z".
 std::size_t axis_offset(StringRef name) { return (name.back() - 'x') * sizeof(std::uint32_t); }
 
+// LLVM 22's x86 back end stops at the vector form.
+Value* frexp_by_element(IRBuilderBase& builder, CallInst& call) {
+  auto* type = cast<StructType>(call.getType());
+  std::array<Value*, 2> parts{PoisonValue::get(type->getElementType(0)),
+                              PoisonValue::get(type->getElementType(1))};
+  for (unsigned element = 0; element < cast<FixedVectorType>(parts[0]->getType())->getNumElements();
+       ++element) {
+    Value* pair = builder.CreateIntrinsic(
+        Intrinsic::frexp, {parts[0]->getType()->getScalarType(), parts[1]->getType()->getScalarType()},
+        {builder.CreateExtractElement(call.getArgOperand(0), element)});
+    for (const unsigned part : {0U, 1U})
+      parts.at(part) =
+          builder.CreateInsertElement(parts.at(part), builder.CreateExtractValue(pair, part), element);
+  }
+  return builder.CreateInsertValue(builder.CreateInsertValue(PoisonValue::get(type), parts[0], 0), parts[1],
+                                   1);
+}
+
 }  // namespace
 
 Value* Rewriter::emulate(CallInst& call) {
@@ -30,6 +48,8 @@ Value* Rewriter::emulate(CallInst& call) {
   switch (call.getIntrinsicID()) {
     case Intrinsic::not_intrinsic:
       return emulate_math(call, name);
+    case Intrinsic::frexp:
+      return call.getArgOperand(0)->getType()->isVectorTy() ? frexp_by_element(builder_, call) : &call;
     case Intrinsic::trap:
     case Intrinsic::debugtrap:
     case Intrinsic::ubsantrap:
