@@ -6,8 +6,9 @@ set(sources
   slots static_loops strings synchronisation tasks versions)
 set(sources_22 fortran/arrays fortran/statements)
 
+# Clang 19 does not assume that a function may meet other lanes, unless it is told so.
 set(flags -std=c++23 -O2 -emit-llvm -nogpulib -nostdlibinc -ffreestanding -fno-exceptions -fno-rtti
-          -fvisibility=hidden -fno-threadsafe-statics ${SLIPWAY_WARNINGS} -I${PROJECT_SOURCE_DIR})
+          -fconvergent-functions -fvisibility=hidden -fno-threadsafe-statics ${SLIPWAY_WARNINGS} -I${PROJECT_SOURCE_DIR})
 set(nvptx64-nvidia-cuda_flags -march=sm_70 --cuda-feature=+ptx70 --cuda-path=/nonexistent)
 set(amdgcn-amd-amdhsa_flags)
 
