@@ -16,6 +16,7 @@ constexpr std::array all{&retire_openmp_opt,
                          &expand_flang_constructs,
                          &prepare_kernels,
                          &track_conditional_lastprivates,
+                         &count_scan_rounds,
                          &demote_spmd_kernels,
                          &add_worker_entries,
                          &move_large_locals,
@@ -37,8 +38,8 @@ void before_compiling(ModulePassManager& passes, OptimizationLevel) {
   passes.addPass(SplitFlangStructures());
   passes.addPass(Steps({&prepare_kernels}));
   passes.addPass(Steps({&track_conditional_lastprivates}, is_any_module));
-  passes.addPass(Steps({&demote_spmd_kernels, &add_worker_entries, &move_large_locals, &serialise_locked_code,
-                        &drop_vectorisation_demands}));
+  passes.addPass(Steps({&count_scan_rounds, &demote_spmd_kernels, &add_worker_entries, &move_large_locals,
+                        &serialise_locked_code, &drop_vectorisation_demands}));
 }
 
 // By now most calls through pointers that can be resolved have been.

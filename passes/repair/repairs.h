@@ -12,6 +12,7 @@ extern const Pass rebuild_reductions;
 extern const Pass expand_flang_constructs;
 extern const Pass prepare_kernels;
 extern const Pass track_conditional_lastprivates;
+extern const Pass count_scan_rounds;
 extern const Pass demote_spmd_kernels;
 extern const Pass add_worker_entries;
 extern const Pass move_large_locals;

@@ -4,6 +4,7 @@
 // where every address goes.
 #include <llvm/Analysis/CFG.h>
 #include <llvm/IR/Dominators.h>
+#include <llvm/IR/PatternMatch.h>
 
 #include "passes/common/calls.h"
 #include "passes/common/kernels.h"
@@ -82,6 +83,20 @@ void check_lifetime(AllocaInst& variable) {
         /*gen_crash_diag=*/false);
 }
 
+// Clang 19's back end for NVIDIA stops at these, and they serve only arrays of run-time size on the stack.
+void drop_idle_stack_marks(Function& function) {
+  using namespace PatternMatch;
+  if (any_of(instructions(function), [](const Instruction& each) {
+        return isa<AllocaInst>(each) && !cast<AllocaInst>(each).isStaticAlloca();
+      }))
+    return;
+  for (Instruction& instruction : make_early_inc_range(instructions(function))) {
+    const bool saves = match(&instruction, m_Intrinsic<Intrinsic::stacksave>());
+    if (saves) instruction.replaceAllUsesWith(Constant::getNullValue(instruction.getType()));
+    if (saves || match(&instruction, m_Intrinsic<Intrinsic::stackrestore>())) instruction.eraseFromParent();
+  }
+}
+
 void share(Module& module) {
   // With only bare kernels, the link has not taken the allocator.
   if (calls_in(module, Runtime::target_init).empty()) return;
@@ -96,7 +111,9 @@ void share(Module& module) {
   for (Plan& plan : plans) {
     for (Argument* parameter : plan.parameters) plan.variables.push_back(copy_to_local(*parameter));
     for (AllocaInst* variable : plan.variables) check_lifetime(*variable);
-    if (!plan.variables.empty()) move_off_stack(*plan.function, plan.variables);
+    if (plan.variables.empty()) continue;
+    move_off_stack(*plan.function, plan.variables);
+    drop_idle_stack_marks(*plan.function);
   }
 }
 

@@ -258,10 +258,41 @@ void reductions_of_awkward_types() {
   CHECK(__real__ complex.counts[0] == 0 && __imag__ complex.counts[0] == 512 && wide >> 64 == 64);
 }
 
+struct [[gnu::packed]] Packed {
+  unsigned halves[2];
+};
+#pragma omp declare reduction(+ : Packed : omp_out.halves[1] += omp_in.halves[1]) initializer(omp_priv = {})
+
+// The team's record has padding that Clang's lacks.
+void packed_reduction() {
+  short before = 0;
+  Packed packed{};
+  signed char after = 0;
+#pragma omp target teams num_teams(60) reduction(+ : before, packed, after)
+  if (omp_get_team_num() == 0) {
+    before = 1;
+    packed.halves[1] = 2;
+    after = 3;
+  }
+  CHECK(before == 1 && packed.halves[1] == 2 && after == 3);
+}
+
+void teams_loop_around_region() {
+  int visits[n] = {};
+#pragma omp target
+#pragma omp teams loop
+  for (int i = 0; i < n; ++i) {
+#pragma omp parallel num_threads(2)
+    __builtin_assume(i >= 0);
+    ++visits[i];
+  }
+  CHECK_EACH(i, n, visits[i] == 1);
+}
+
 }  // namespace
 
 TEST_MAIN(CASE(scans), CASE(scalars_are_shared_inside_target), CASE(deferred_firstprivates),
           CASE(nowait_with_false_argument), CASE(closures_that_hold_this), CASE(lambda_numbering),
           CASE(region_in_generic_lambda), CASE(sections_known_at_run_time), CASE(strided_update_with_mapper),
           CASE(conditional_lastprivate), CASE(simd_reduction_through_references),
-          CASE(reductions_of_awkward_types))
+          CASE(reductions_of_awkward_types), CASE(packed_reduction), CASE(teams_loop_around_region))

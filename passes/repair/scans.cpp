@@ -1,0 +1,66 @@
+// Clang counts the rounds of a `scan` with ceil(log2(iterations)) in floating point, which NVIDIA's back end
+// has no instruction or library call for. The same number comes from the iterations' leading zeros.
+#include <llvm/IR/DiagnosticInfo.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/PatternMatch.h>
+#include <llvm/Transforms/Utils/Local.h>
+
+#include "passes/common/calls.h"
+#include "passes/repair/repairs.h"
+
+namespace slipway::passes {
+
+using namespace llvm;
+
+namespace {
+
+struct Plan {
+  Instruction* rounds;
+  Value* iterations;
+};
+
+// With no iterations the result is poison, so any value will do.
+Decision<Plan> decide(Instruction& rounds) {
+  using namespace PatternMatch;
+  Value* iterations = nullptr;
+  if (!match(&rounds, m_FPToUI(m_OneUse(m_Intrinsic<Intrinsic::ceil>(
+                          m_OneUse(m_Intrinsic<Intrinsic::log2>(m_UIToFP(m_Value(iterations)))))))) ||
+      !rounds.getOperand(0)->getType()->isDoubleTy())
+    return does_not_apply();
+  // The partial results must be shared, and only `parallel for` declares them outside its region.
+  const Function& function = *rounds.getFunction();
+  if (!calls_in(*rounds.getFunction(), Runtime::for_init).empty() &&
+      any_of(instructions(function), [](const Instruction& each) {
+        return isa<AllocaInst>(each) && cast<AllocaInst>(each).isArrayAllocation();
+      }))
+    function.getContext().diagnose(DiagnosticInfoUnsupported(
+        function,
+        "Clang gives each thread its own partial results in a 'for' with 'reduction(inscan, ...)'; "
+        "end the parallel region before the loop, and write 'parallel for'",
+        rounds.getDebugLoc()));
+  return Plan{&rounds, iterations};
+}
+
+void rewrite(const Plan& plan) {
+  IRBuilder<> builder(plan.rounds);
+  Value* last =
+      builder.CreateSub(builder.CreateZExt(plan.iterations, builder.getInt64Ty()), builder.getInt64(1));
+  Value* bits = builder.CreateSub(builder.getInt64(64),
+                                  builder.CreateBinaryIntrinsic(Intrinsic::ctlz, last, builder.getFalse()));
+  plan.rounds->replaceAllUsesWith(builder.CreateZExtOrTrunc(bits, plan.rounds->getType()));
+  RecursivelyDeleteTriviallyDeadInstructions(plan.rounds);
+}
+
+void count_in_integers(Module& module) {
+  SmallVector<Instruction*> conversions;
+  for (Function& function : module)
+    for (Instruction& instruction : instructions(function))
+      if (isa<FPToUIInst>(instruction)) conversions.push_back(&instruction);
+  transform_each(conversions, decide, rewrite);
+}
+
+}  // namespace
+
+const Pass count_scan_rounds{"slipway-count-scan-rounds", count_in_integers};
+
+}  // namespace slipway::passes
