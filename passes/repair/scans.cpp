@@ -22,10 +22,16 @@ struct Plan {
 // With no iterations the result is poison, so any value will do.
 Decision<Plan> decide(Instruction& rounds) {
   using namespace PatternMatch;
+  Value* real = nullptr;
+  if (!match(&rounds, m_FPToUI(m_Intrinsic<Intrinsic::ceil>(m_Intrinsic<Intrinsic::log2>(m_Value(real))))) ||
+      !real->getType()->isDoubleTy())
+    return does_not_apply();
   Value* iterations = nullptr;
-  if (!match(&rounds, m_FPToUI(m_OneUse(m_Intrinsic<Intrinsic::ceil>(
-                          m_OneUse(m_Intrinsic<Intrinsic::log2>(m_UIToFP(m_Value(iterations)))))))) ||
-      !rounds.getOperand(0)->getType()->isDoubleTy())
+  const APFloat* constant = nullptr;
+  if (match(real, m_APFloat(constant)) && constant->isInteger())
+    iterations = Constant::getIntegerValue(Type::getInt64Ty(rounds.getContext()),
+                                           APIntOps::RoundDoubleToAPInt(constant->convertToDouble(), 64));
+  else if (!match(real, m_UIToFP(m_Value(iterations))))
     return does_not_apply();
   // The partial results must be shared, and only `parallel for` declares them outside its region.
   const Function& function = *rounds.getFunction();
