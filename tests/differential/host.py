@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 import tree
-from constructs import block, construct
 from scope import MARKS, Builder, Definition, Memory, Scope, value
+
+from constructs import block, construct
 
 SHAPES = {
     "target": 3,

@@ -6,7 +6,7 @@ import os
 import lit.formats
 
 build, llvm = lit_config.params["build"], lit_config.params["llvm"]
-plugins = f"{build}/lib/slipway/clang-22"
+load = f"-load-pass-plugin={build}/lib/slipway/clang-22/slipway-"
 unoptimised = "-w -O2 -fopenmp-version=52 -S -emit-llvm -Xclang -disable-llvm-passes -o -"
 
 config.name = "passes"
@@ -19,11 +19,7 @@ config.substitutions = [
     ("%nvptx", f"slipway-cc --offload-arch=virtual --offload-device-only {unoptimised} %s"),
     ("%amdgcn", f"slipway-cc --offload-arch=virtual64 --offload-device-only {unoptimised} %s"),
     ("%host", f"slipway-cc --offload-arch=virtual --offload-host-only {unoptimised} %s"),
-    (
-        "%opt",
-        f"opt -S -verify-each -load-pass-plugin={plugins}/slipway-repair.so "
-        f"-load-pass-plugin={plugins}/slipway-speed.so",
-    ),
+    ("%opt", f"opt -S -verify-each {load}repair.so {load}speed.so"),
     # What runs before most passes while compiling, and before those of the link.
     ("%link", "%prepare,slipway-mark-program,slipway-share-locals"),
     ("%prepare", "slipway-rebuild-reductions,slipway-prepare-kernels,slipway-flatten-functions"),
