@@ -24,7 +24,7 @@ foreach(version ${SLIPWAY_LLVM_VERSIONS})
   foreach(plugin frontend repair speed)
     set(target slipway_${plugin}_${version})
     add_library(${target} MODULE ${${plugin}})
-    if(plugin STREQUAL frontend)
+    if(plugin STREQUAL "frontend")
       target_link_libraries(${target} PRIVATE ${headers})
       # Clang's headers take longer to read than all of its files take to compile.
       set_target_properties(${target} PROPERTIES UNITY_BUILD ON)
