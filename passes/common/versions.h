@@ -69,6 +69,8 @@ inline llvm::Function* declare_intrinsic(llvm::Module& module, llvm::Intrinsic::
 }
 
 // This back end accepts constructors only in OpenMP modules, and has no ordered loads, stores or fences.
+// Where a null pointer meets one to shared memory or the stack, it turns null into that memory's first
+// address.
 inline void suit_nvptx_back_end(llvm::Module& module) {
   using namespace llvm;
   if (module.getModuleFlag("openmp") == nullptr) module.addModuleFlag(Module::Max, "openmp", 51);
@@ -83,14 +85,23 @@ inline void suit_nvptx_back_end(llvm::Module& module) {
     if (access->getOrdering() != AtomicOrdering::Release) fence_before(access->getNextNode());
     access->setOrdering(AtomicOrdering::Monotonic);
   };
-  for (Function& function : module)
+  for (Function& function : module) {
+    Value* opaque_null = nullptr;
     for (Instruction& instruction : make_early_inc_range(instructions(function))) {
+      if (isa<SelectInst, PHINode>(instruction))
+        for (Use& choice : instruction.operands()) {
+          if (choice != ConstantPointerNull::get(PointerType::getUnqual(module.getContext()))) continue;
+          if (opaque_null == nullptr)
+            opaque_null = new FreezeInst(choice, "", function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+          choice = opaque_null;
+        }
       relax(dyn_cast<LoadInst>(&instruction));
       relax(dyn_cast<StoreInst>(&instruction));
       if (!isa<FenceInst>(instruction)) continue;
       fence_before(&instruction);
       instruction.eraseFromParent();
     }
+  }
 }
 
 #endif
