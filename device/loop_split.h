@@ -5,11 +5,17 @@
 
 namespace slipway::device {
 
+// Device code has no <type_traits>.
+uint32_t unsigned_of(int32_t);
+uint32_t unsigned_of(uint32_t);
+uint64_t unsigned_of(int64_t);
+uint64_t unsigned_of(uint64_t);
+
 // Clang counts every loop from 0 in steps of 1, so `upper` is below the largest value of its type.
 template <class T>
 struct Range {
-  using Unsigned = __make_unsigned(T);
-  static constexpr Unsigned largest = static_cast<Unsigned>(-1) >> __is_signed(T);
+  using Unsigned = decltype(unsigned_of(T{}));
+  static constexpr Unsigned largest = static_cast<Unsigned>(-1) >> (static_cast<T>(-1) < 1);
 
   T lower;
   T upper;  // Inclusive.
