@@ -109,13 +109,13 @@ std::vector<Image> unpack_images(Image section) {
   };
   constexpr std::uint32_t magic = 0xad10ff10;
   std::vector<Image> images;
-  for (std::uint64_t at = 0; const auto header = read<Header>(section, at);
-       at += (header->bytes + 7) / 8 * 8) {
+  for (std::uint64_t at = 0; const auto header = read<Header>(section, at);) {
     const auto container = header->magic == magic ? slice(section, at, header->bytes) : std::nullopt;
     const auto entry = container ? read<Entry>(*container, header->entry_offset) : std::nullopt;
     const auto image = entry ? slice(*container, entry->image_offset, entry->image_bytes) : std::nullopt;
     if (!image) break;
     images.push_back(*image);
+    at += (header->bytes + 7) / 8 * 8;
   }
   return images;
 }

@@ -10,7 +10,7 @@ namespace {
 
 using mapping::Mapping;
 
-std::string quoted(std::string_view name) {
+std::string label_of(std::string_view name) {
   return name.empty() ? "an unnamed variable (build with -g for names)" : text::format("'{}'", name);
 }
 
@@ -30,7 +30,7 @@ std::size_t distance(std::uintptr_t address, const NamedRange& range) {
 }
 
 std::string position_text(std::uintptr_t address, const NamedRange& range) {
-  const std::string what = text::format("{}, which has {} bytes mapped", quoted(range.name), range.bytes);
+  const std::string what = text::format("{}, which has {} bytes mapped", label_of(range.name), range.bytes);
   if (address < range.start) return text::format("{} bytes before {}", range.start - address, what);
   if (distance(address, range) == 0) return text::format("{} bytes into {}", address - range.start, what);
   return text::format("{} bytes past the end of {}", address - range.start - range.bytes, what);
@@ -62,14 +62,14 @@ Error locate(Error error, const observe::Construct& construct, int device) {
 
 Error describe(const mapping::MapFault& fault) {
   const mapping::MapItem& item = *fault.item;
-  const std::string what =
-      text::format("{} at {}", quoted(observe::variable_name(item.name)), range_text(item.begin, item.bytes));
+  const std::string what = text::format("{} at {}", label_of(observe::variable_name(item.name)),
+                                        range_text(item.begin, item.bytes));
   if (!fault.overlapped)
     return {Errc::bad_mapping, text::format("{} has the present modifier, but is not on the device", what),
             "map it first with target data or target enter data, or drop the modifier"};
   const Mapping& other = *fault.overlapped;
   return {Errc::bad_mapping,
-          text::format("{} partly overlaps the mapping of {} at {}", what, quoted(name_of(other)),
+          text::format("{} partly overlaps the mapping of {} at {}", what, label_of(name_of(other)),
                        range_text(other.begin, other.bytes)),
           "a mapping cannot grow: map the whole range the first time, or end the earlier mapping before this "
           "one"};
@@ -83,10 +83,10 @@ Error describe_exhaustion(const Error& error, const Mapping& wanted, const mappi
   std::size_t total = 0;
   for (const auto& mapping : mappings) total += mapping->bytes;
   std::string cause = text::format("device memory is exhausted: no room for {}, {}\n  {} mappings hold {}{}",
-                                   quoted(name_of(wanted)), format_size(wanted.bytes), mappings.size(),
+                                   label_of(name_of(wanted)), format_size(wanted.bytes), mappings.size(),
                                    format_size(total), total > 0 ? "; the largest:" : "");
   for (const auto& mapping : std::span(mappings).first(std::min(mappings.size(), most_listed)))
-    cause += text::format("\n    {:>10}  {}", format_size(mapping->bytes), quoted(name_of(*mapping)));
+    cause += text::format("\n    {:>10}  {}", format_size(mapping->bytes), label_of(name_of(*mapping)));
   return {error.code, cause,
           "check the section's length, map less at a time, or end mappings that are no longer needed"};
 }
@@ -95,7 +95,7 @@ std::string describe_address(std::uintptr_t address, const mapping::Table& table
                              const DepartedMappings& departed) {
   if (const auto gone = departed.find(address))
     return text::format("\n  the address is {} bytes into the device copy of {}, whose mapping has ended",
-                        address - gone->start, quoted(gone->name));
+                        address - gone->start, label_of(gone->name));
   std::string text;
   std::size_t nearest = SIZE_MAX;
   for (const auto& mapping : table.snapshot()) {
@@ -118,7 +118,7 @@ std::string describe_unmapped_pointers(const mapping::MapList& maps) {
     if (item.is_data() && item.type.has(mapping::MapType::parameter) &&
         item.claim == mapping::MapItem::unmapped)
       text += text::format("\n  the kernel was given {} = {}, which points to no mapped data",
-                           quoted(observe::variable_name(item.name)), static_cast<const void*>(item.begin));
+                           label_of(observe::variable_name(item.name)), static_cast<const void*>(item.begin));
   return text;
 }
 
