@@ -51,7 +51,7 @@ void after_compiling(ModulePassManager& passes) {
 void before_linking(ModulePassManager& passes, OptimizationLevel level) {
   passes.addPass(Steps(
       {&retire_openmp_opt, &name_missing_fortran_routines, &drop_needless_translations, &share_locals}));
-  if (level != OptimizationLevel::O0) return;
+  if (level.getSpeedupLevel() > 1) return;  // Only those links inline.
   // Until they are inlined, the runtime's entry points have indirect calls and huge frames.
   passes.addPass(AlwaysInlinerPass());
   passes.addPass(GlobalDCEPass());
