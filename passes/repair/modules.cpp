@@ -1,5 +1,7 @@
 // Steps that change how a module is treated, and not what it does.
 #include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/Transforms/Utils/LowerAtomic.h>
 
 #include <bit>
 
@@ -93,6 +95,20 @@ void add_traits(Module& module) {
   }
 }
 
+// NVIDIA has no atomics on the stack, and what is still there belongs to one thread.
+void lower_stack_atomics(Module& module) {
+  for (Function& function : module)
+    for (Instruction& instruction : make_early_inc_range(instructions(function))) {
+      if (!isa<AtomicCmpXchgInst, AtomicRMWInst>(instruction) ||
+          !isa<AllocaInst>(getUnderlyingObject(instruction.getOperand(0))))
+        continue;
+      if (auto* exchange = dyn_cast<AtomicCmpXchgInst>(&instruction))
+        lowerAtomicCmpXchgInst(exchange);
+      else
+        lowerAtomicRMWInst(cast<AtomicRMWInst>(&instruction));
+    }
+}
+
 }  // namespace
 
 const Pass retire_openmp_opt{"slipway-retire-openmp-opt", drop_openmp_flag};
@@ -101,7 +117,9 @@ const Pass drop_vectorisation_demands{"slipway-drop-vectorisation-demands", drop
 const Pass mark_program{"slipway-mark-program", mark_definitions};
 const Pass publish_traits{"slipway-publish-traits", add_traits};
 const Pass suit_back_end{"slipway-suit-back-end", [](Module& module) {
-                           if (is_nvptx(module)) suit_nvptx_back_end(module);
+                           if (!is_nvptx(module)) return;
+                           lower_stack_atomics(module);
+                           suit_nvptx_back_end(module);
                          }};
 
 }  // namespace slipway::passes
