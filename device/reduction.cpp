@@ -66,6 +66,8 @@ struct Folder {
       fold_full_warp();
     else if (warp_start < count)
       fold_warp(count - warp_start, members);
+    // A shuffle orders no memory, and thread 0 goes on to vouch for all that its team has stored.
+    if (team_size <= lane_count) target::sync_lanes(first_lanes(team_size));
     if (count <= lane_count) return;
     const uint32_t warps = divide_up(count, lane_count);
     gather_warps(list, warps);

@@ -27,7 +27,7 @@ foreach(version ${SLIPWAY_LLVM_VERSIONS})
     if(plugin STREQUAL "frontend")
       target_link_libraries(${target} PRIVATE ${headers})
       # Clang's headers take longer to read than all of its files take to compile.
-      set_target_properties(${target} PROPERTIES UNITY_BUILD ON)
+      set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
     else()
       target_link_libraries(${target} PRIVATE ${shared})
       target_precompile_headers(${target} REUSE_FROM ${shared})

@@ -210,8 +210,7 @@ CallInst* call_runtime(IRBuilderBase& builder, Runtime id, ArrayRef<Value*> argu
   const auto types =
       map_to_vector(row.signature, [&](char letter) { return type_of(letter, index, builder.getContext()); });
   SmallVector<Attribute::AttrKind> promises{Attribute::NoUnwind};
-  if ((row.effects & (tells_thread | tells_hardware | synchronises)) != 0)
-    promises.push_back(Attribute::Convergent);
+  if (row.is_convergent()) promises.push_back(Attribute::Convergent);
   const auto attributes = AttributeList::get(builder.getContext(), AttributeList::FunctionIndex, promises);
   const FunctionCallee callee = builder.GetInsertBlock()->getModule()->getOrInsertFunction(
       spelled(row, index != nullptr && index->isIntegerTy(32) ? "4u" : "8u"),

@@ -85,6 +85,11 @@ struct RuntimeFunction {
   llvm::StringLiteral signature;
   Effects effects;
   Runtime id = Runtime::other;
+
+  // Whether it matters which threads make the call together.
+  [[nodiscard]] bool is_convergent() const {
+    return (effects & (effect::tells_thread | effect::tells_hardware | effect::synchronises)) != 0;
+  }
 };
 
 // Null unless both name and signature are in the table.

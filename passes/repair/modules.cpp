@@ -1,7 +1,5 @@
 // Steps that change how a module is treated, and not what it does.
 #include <llvm/Analysis/LoopInfo.h>
-#include <llvm/Analysis/ValueTracking.h>
-#include <llvm/Transforms/Utils/LowerAtomic.h>
 
 #include <bit>
 
@@ -40,11 +38,8 @@ void start_with(CallInst& init) {
 // lanes that use its result.
 void mark_meetings(Module& module) {
   for (Function& function : module)
-    for (User* user : function.users())
-      if (const auto* call = dyn_cast<CallInst>(user);
-          call != nullptr && call->getCalledFunction() == &function && function.isDeclaration() &&
-          !function.isIntrinsic() && (effects_of(*call) & effect::synchronises) != 0)
-        function.setConvergent();
+    if (const RuntimeFunction* row = runtime_function(function); row != nullptr && row->is_convergent())
+      function.setConvergent();
 }
 
 // Afterwards each kernel holds its own sequential code, and each parallel region is one function.
@@ -95,20 +90,6 @@ void add_traits(Module& module) {
   }
 }
 
-// NVIDIA has no atomics on the stack, and what is still there belongs to one thread.
-void lower_stack_atomics(Module& module) {
-  for (Function& function : module)
-    for (Instruction& instruction : make_early_inc_range(instructions(function))) {
-      if (!isa<AtomicCmpXchgInst, AtomicRMWInst>(instruction) ||
-          !isa<AllocaInst>(getUnderlyingObject(instruction.getOperand(0))))
-        continue;
-      if (auto* exchange = dyn_cast<AtomicCmpXchgInst>(&instruction))
-        lowerAtomicCmpXchgInst(exchange);
-      else
-        lowerAtomicRMWInst(cast<AtomicRMWInst>(&instruction));
-    }
-}
-
 }  // namespace
 
 const Pass retire_openmp_opt{"slipway-retire-openmp-opt", drop_openmp_flag};
@@ -116,10 +97,5 @@ const Pass prepare_kernels{"slipway-prepare-kernels", prepare};
 const Pass drop_vectorisation_demands{"slipway-drop-vectorisation-demands", drop_demands};
 const Pass mark_program{"slipway-mark-program", mark_definitions};
 const Pass publish_traits{"slipway-publish-traits", add_traits};
-const Pass suit_back_end{"slipway-suit-back-end", [](Module& module) {
-                           if (!is_nvptx(module)) return;
-                           lower_stack_atomics(module);
-                           suit_nvptx_back_end(module);
-                         }};
 
 }  // namespace slipway::passes

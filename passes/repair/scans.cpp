@@ -1,6 +1,7 @@
 // Clang counts the rounds of a `scan` with ceil(log2(iterations)) in floating point, which NVIDIA's back end
 // has no instruction or library call for. The same number comes from the iterations' leading zeros.
 #include <llvm/IR/DiagnosticInfo.h>
+#include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/PatternMatch.h>
 #include <llvm/Transforms/Utils/Local.h>
@@ -33,21 +34,33 @@ Decision<Plan> decide(Instruction& rounds) {
                                            APIntOps::RoundDoubleToAPInt(constant->convertToDouble(), 64));
   else if (!match(real, m_UIToFP(m_Value(iterations))))
     return does_not_apply();
-  // The partial results must be shared, and only `parallel for` declares them outside its region.
-  const Function& function = *rounds.getFunction();
-  if (!calls_in(*rounds.getFunction(), Runtime::for_init).empty() &&
-      any_of(instructions(function), [](const Instruction& each) {
-        return isa<AllocaInst>(each) && cast<AllocaInst>(each).isArrayAllocation();
-      }))
-    function.getContext().diagnose(DiagnosticInfoUnsupported(
-        function,
-        "Clang gives each thread its own partial results in a 'for' with 'reduction(inscan, ...)'; "
-        "end the parallel region before the loop, and write 'parallel for'",
-        rounds.getDebugLoc()));
   return Plan{&rounds, iterations};
 }
 
+// The partial results must be shared, and only `parallel for` declares them outside its region. They are the
+// one array of run-time size that lives from the first loop into the rounds.
+bool has_private_partial_results(Instruction& rounds) {
+  Function& function = *rounds.getFunction();
+  if (calls_in(function, Runtime::for_init).empty()) return false;
+  const DominatorTree tree(function);
+  return any_of(instructions(function), [&](const Instruction& each) {
+    return isa<AllocaInst>(each) && cast<AllocaInst>(each).isArrayAllocation() &&
+           tree.dominates(&each, &rounds) && any_of(each.users(), [&](const User* user) {
+             const auto is_later = [&](const User* use) {
+               return tree.dominates(&rounds, cast<Instruction>(use));
+             };
+             return is_later(user) || (isa<AddrSpaceCastInst>(user) && any_of(user->users(), is_later));
+           });
+  });
+}
+
 void rewrite(const Plan& plan) {
+  if (has_private_partial_results(*plan.rounds))
+    plan.rounds->getContext().diagnose(DiagnosticInfoUnsupported(
+        *plan.rounds->getFunction(),
+        "Clang gives each thread its own partial results in a 'for' with 'reduction(inscan, ...)'; "
+        "end the parallel region before the loop, and write 'parallel for'",
+        plan.rounds->getDebugLoc()));
   IRBuilder<> builder(plan.rounds);
   Value* last =
       builder.CreateSub(builder.CreateZExt(plan.iterations, builder.getInt64Ty()), builder.getInt64(1));

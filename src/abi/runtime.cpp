@@ -9,6 +9,7 @@
 #include "abi/tools.h"
 #include "backends/discovery.h"
 #include "constructs/target.h"
+#include "protocol/device_clause.h"
 #include "support/cores.h"
 #include "support/format.h"
 
@@ -222,8 +223,9 @@ Status Runtime::bring_up(Slot& slot) {
 }
 
 Result<constructs::Device*> Runtime::device_for_construct(std::int64_t number) {
-  if (device_count() > 0) return device(number == -1 ? omp_get_default_device() : number);
-  if (settings_.offload != OffloadPolicy::mandatory) return device(number);
+  if (number != protocol::no_device_clause) return device(protocol::stated_device(number));
+  if (device_count() > 0) return device(omp_get_default_device());
+  if (settings_.offload != OffloadPolicy::mandatory) return nullptr;
   return allow_host_to_stand_in(absence(), false).error();
 }
 
