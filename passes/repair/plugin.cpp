@@ -48,13 +48,19 @@ void after_compiling(ModulePassManager& passes) {
   passes.addPass(Steps({&translate_indirect_calls, &mark_program}));
 }
 
-void before_linking(ModulePassManager& passes, OptimizationLevel level) {
+void before_linking(ModulePassManager& passes, OptimizationLevel) {
   passes.addPass(Steps(
       {&retire_openmp_opt, &name_missing_fortran_routines, &drop_needless_translations, &share_locals}));
-  if (level.getSpeedupLevel() > 1) return;  // Only those links inline.
-  // Until they are inlined, the runtime's entry points have indirect calls and huge frames.
-  passes.addPass(AlwaysInlinerPass());
-  passes.addPass(GlobalDCEPass());
+}
+
+void after_linking(ModulePassManager& passes, OptimizationLevel level) {
+  // Until they are inlined, the runtime's entry points have indirect calls and huge frames, and these links
+  // have no inliner. It comes last, since the speed passes must see every call of the runtime.
+  if (level.getSpeedupLevel() <= 1) {
+    passes.addPass(AlwaysInlinerPass());
+    passes.addPass(GlobalDCEPass());
+  }
+  passes.addPass(Steps({&publish_traits, &suit_back_end}));
 }
 
 void register_steps(PassBuilder& builder) {
@@ -63,9 +69,7 @@ void register_steps(PassBuilder& builder) {
   builder.registerOptimizerLastEPCallback(
       [](ModulePassManager& passes, auto...) { after_compiling(passes); });
   builder.registerFullLinkTimeOptimizationEarlyEPCallback(before_linking);
-  builder.registerFullLinkTimeOptimizationLastEPCallback([](ModulePassManager& passes, OptimizationLevel) {
-    passes.addPass(Steps({&publish_traits, &suit_back_end}));
-  });
+  builder.registerFullLinkTimeOptimizationLastEPCallback(after_linking);
 }
 
 }  // namespace

@@ -76,7 +76,7 @@ void add_inliner(ModulePassManager& passes, OptimizationLevel level) {
 }
 
 void add_link_steps(PassBuilder& builder, ModulePassManager& passes, OptimizationLevel level) {
-  // The runtime is already inlined, so what a kernel uses cannot be told. The default traits hold for any.
+  // The default traits hold for any kernel.
   if (level == OptimizationLevel::O0) return;
   passes.addPass(Steps({&inline_constructs}));
   passes.addPass(GlobalDCEPass());

@@ -141,3 +141,13 @@ test_object_means_the_same_under_any_link() {
     expect 0 "^3 teams, 999$" env OMP_TARGET_OFFLOAD=mandatory ./a.out
   done
 }
+
+test_workers_serve_regions_under_any_link() {
+  for options in -O0 -O2; do
+    cc $options --offload-arch=virtual -c "$sources/generic_team.c"
+    for level in -O0 -O1 -O2; do
+      cc $level --offload-arch=virtual generic_team.o
+      expect 0 "forks, 40 arrive" env OMP_TARGET_OFFLOAD=mandatory ./a.out
+    done
+  done
+}
