@@ -12,6 +12,7 @@ namespace {
 using namespace llvm;
 
 constexpr std::array all{&retire_openmp_opt,
+                         &copy_struct_arguments,
                          &rebuild_reductions,
                          &expand_flang_constructs,
                          &prepare_kernels,
@@ -22,6 +23,7 @@ constexpr std::array all{&retire_openmp_opt,
                          &move_large_locals,
                          &serialise_locked_code,
                          &drop_vectorisation_demands,
+                         &protect_simd_privates,
                          &call_vendor_math,
                          &translate_indirect_calls,
                          &mark_program,
@@ -33,7 +35,7 @@ constexpr std::array all{&retire_openmp_opt,
 
 void before_compiling(ModulePassManager& passes, OptimizationLevel) {
   passes.addPass(Steps({&retire_openmp_opt}, is_any_module));
-  passes.addPass(Steps({&rebuild_reductions}));
+  passes.addPass(Steps({&copy_struct_arguments, &rebuild_reductions}));
   passes.addPass(Steps({&expand_flang_constructs}, is_flang_gpu_module));
   passes.addPass(SplitFlangStructures());
   passes.addPass(Steps({&prepare_kernels}));
@@ -66,6 +68,9 @@ void after_linking(ModulePassManager& passes, OptimizationLevel level) {
 void register_steps(PassBuilder& builder) {
   if (!register_names(builder, all)) return;
   builder.registerPipelineStartEPCallback(before_compiling);
+  builder.registerOptimizerEarlyEPCallback([](ModulePassManager& passes, auto...) {
+    passes.addPass(Steps({&protect_simd_privates}, is_any_module));
+  });
   builder.registerOptimizerLastEPCallback(
       [](ModulePassManager& passes, auto...) { after_compiling(passes); });
   builder.registerFullLinkTimeOptimizationEarlyEPCallback(before_linking);

@@ -8,6 +8,7 @@ namespace slipway::passes {
 
 // In plugin.cpp's order.
 extern const Pass retire_openmp_opt;
+extern const Pass copy_struct_arguments;
 extern const Pass rebuild_reductions;
 extern const Pass expand_flang_constructs;
 extern const Pass prepare_kernels;
@@ -18,6 +19,8 @@ extern const Pass add_worker_entries;
 extern const Pass move_large_locals;
 extern const Pass serialise_locked_code;
 extern const Pass drop_vectorisation_demands;
+
+extern const Pass protect_simd_privates;
 
 extern const Pass call_vendor_math;
 extern const Pass translate_indirect_calls;

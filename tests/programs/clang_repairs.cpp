@@ -289,9 +289,40 @@ void teams_loop_around_region() {
   CHECK_EACH(i, n, visits[i] == 1);
 }
 
+void count_in_bins(unsigned short* result, int count, unsigned seed) {
+  unsigned short bins[3] = {};
+#pragma omp simd reduction(+ : bins) simdlen(4)
+  for (int i = 0; i < count; ++i) bins[(i * 2654435761U >> 16 ^ seed) % 3] += 1;
+  *result = bins[0] + bins[1] + bins[2];
+}
+
+// The host's vectoriser is told the same untruth.
+void simd_lanes_do_not_share_an_array() {
+  unsigned short on_device = 0, on_host = 0;
+  const int count = opaque(n);
+#pragma omp target map(on_device)
+  count_in_bins(&on_device, count, count);
+  count_in_bins(&on_host, count, count);
+  CHECK(on_device == n && on_host == n);
+}
+
+struct Wide {
+  long parts[9];
+};
+[[gnu::noinline]] long ends_of(Wide wide) { return wide.parts[0] + wide.parts[8]; }
+
+void mapped_struct_is_passed_by_value() {
+  Wide wide{{1, 0, 0, 0, 0, 0, 0, 0, 20}};
+  long sum = 0;
+#pragma omp target map(sum)
+  sum = ends_of(wide);
+  CHECK(sum == 21);
+}
+
 }  // namespace
 
-TEST_MAIN(CASE(scans), CASE(scalars_are_shared_inside_target), CASE(deferred_firstprivates),
+TEST_MAIN(CASE(simd_lanes_do_not_share_an_array), CASE(mapped_struct_is_passed_by_value), CASE(scans),
+          CASE(scalars_are_shared_inside_target), CASE(deferred_firstprivates),
           CASE(nowait_with_false_argument), CASE(closures_that_hold_this), CASE(lambda_numbering),
           CASE(region_in_generic_lambda), CASE(sections_known_at_run_time), CASE(strided_update_with_mapper),
           CASE(conditional_lastprivate), CASE(simd_reduction_through_references),
