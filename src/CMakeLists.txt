@@ -5,6 +5,7 @@ add_library(slipway_base STATIC
   support/cores.cpp
   support/error.cpp
   support/format.cpp
+  support/libraries.cpp
   support/ranks.cpp
   support/settings.cpp
   support/sizes.cpp)
@@ -20,14 +21,19 @@ add_library(slipway_core STATIC
   backends/cuda/module.cpp
   backends/cuda/queue.cpp
   backends/discovery.cpp
+  constructs/arguments.cpp
   constructs/backlog.cpp
   constructs/data.cpp
   constructs/device.cpp
+  constructs/executor.cpp
   constructs/explain.cpp
+  constructs/operation.cpp
   constructs/parameters.cpp
-  constructs/plan.cpp
+  constructs/planner.cpp
+  constructs/reporter.cpp
   constructs/routines.cpp
   constructs/target.cpp
+  constructs/waiting.cpp
   launch/grid.cpp
   launch/image.cpp
   launch/launcher.cpp
@@ -43,7 +49,9 @@ add_library(slipway_core STATIC
   observe/ompt.cpp
   observe/ompt_trace.cpp
   observe/profile.cpp
-  observe/trace.cpp)
+  observe/trace.cpp
+  tasks/dependences.cpp
+  tasks/scheduler.cpp)
 find_package(nlohmann_json REQUIRED)
 # For omp-tools.h, whichever compiler builds us.
 target_compile_options(slipway_core PUBLIC -idirafter ${SLIPWAY_OPENMP_HEADERS})
@@ -57,18 +65,23 @@ add_library(omptarget SHARED
   abi/clang.cpp
   abi/described_items.cpp
   abi/directives.cpp
-  abi/helper_threads.cpp
   abi/interop.cpp
+  abi/libomp.cpp
+  abi/loader.cpp
+  abi/process.cpp
   abi/queries.cpp
   abi/routines.cpp
   abi/runtime.cpp
-  abi/task_chains.cpp
+  abi/target_tasks.cpp
   abi/tools.cpp)
-target_link_libraries(omptarget PRIVATE slipway_core)
+# Linking libomp gives our calls its symbol versions, so that a libgomp in the process cannot take them, and makes it
+# outlive us at exit.
+target_link_libraries(omptarget PRIVATE slipway_core ${SLIPWAY_LIB_DIR}/libomp.so.5)
 target_precompile_headers(omptarget REUSE_FROM slipway_core)
-# The library has threads and process state, so dlclose must leave it loaded.
+# The library has threads and process state, so dlclose must leave it loaded. Binding a symbol late could take the
+# loader's lock.
 target_link_options(omptarget PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/abi/exports.map
-                                      LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
+                                      LINKER:-z,nodelete,-z,now LINKER:-Bsymbolic-functions)
 set_target_properties(omptarget PROPERTIES DEFINE_SYMBOL "" INSTALL_RPATH $ORIGIN
                                            LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/abi/exports.map)
 

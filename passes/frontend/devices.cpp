@@ -1,4 +1,8 @@
-// Keeps device(omp_initial_device) apart from no clause at all (OpenMP 5.2 section 1.2.6).
+// Two facts that Clang drops on the way to the runtime:
+// - That device(omp_initial_device) is not the same as no clause (OpenMP 5.2 section 13.2).
+// - The second of init(target, targetsync: ...). Every object has what the first asks for.
+#include <clang/Basic/OpenMPKinds.h>
+
 #include "passes/frontend/repairs.h"
 #include "protocol/device_clause.h"
 
@@ -14,6 +18,16 @@ void mark_device_clause(const Builder& build, OMPExecutableDirective& directive)
     return;
   *clause->children().begin() =
       build.sum(build.as_number(clause->getDevice()), build.number(protocol::device_clause_offset));
+}
+
+void keep_targetsync(const Builder& build, OMPExecutableDirective& directive) {
+  for (OMPClause* const& clause : directive.clauses())
+    if (auto* init = dyn_cast<OMPInitClause>(clause); init != nullptr && init->getIsTargetSync()) {
+      OMPInteropInfo types(false, true);
+      const_cast<OMPClause*&>(clause) =
+          OMPInitClause::Create(build.context, init->getInteropVar(), types, init->getBeginLoc(),
+                                init->getLParenLoc(), init->getVarLoc(), init->getEndLoc());
+    }
 }
 
 }  // namespace slipway::frontend

@@ -1,7 +1,8 @@
-// Two constructs must finish before their thread goes on, though Clang defers them:
+// Three constructs must finish before their thread goes on, though Clang defers them:
 // - One whose nowait clause has a false argument (OpenMP 6.0 section 17.6). Clang ignores the argument.
 // - A target region with a firstprivate array or structure, whose value must be that at the construct
 //   (OpenMP 5.2 section 13.8). Clang's task reads the original only when it runs.
+// - One with in_reduction, whose private copy is that of a thread in its own team.
 #include "passes/frontend/repairs.h"
 
 namespace slipway::frontend {
@@ -44,6 +45,12 @@ Stmt* honour_nowait(const Builder& build, OMPExecutableDirective& directive, Dec
                     bool passes_temporary) {
   const auto* clause = directive.getSingleClause<OMPNowaitClause>();
   if (clause == nullptr) return &directive;
+  if (directive.hasClausesOfKind<OMPInReductionClause>()) {
+    SmallVector<OMPClause*> others(directive.clauses());
+    erase(others, clause);
+    build.set_clauses(directive, others);
+    return &directive;
+  }
   if (passes_temporary || reads_originals_late(directive))
     return build.block({call_task_group(build, "__kmpc_taskgroup"), &directive,
                         call_task_group(build, "__kmpc_end_taskgroup")});

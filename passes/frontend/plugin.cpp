@@ -105,6 +105,7 @@ class Repairer final : public SemaConsumer, public ASTMutationListener {
     const Builder build(*context_, directive.getBeginLoc());
     prepare_conditional_lastprivates(build, directive);
     mark_device_clause(build, directive);
+    keep_targetsync(build, directive);
     if (auto* update = dyn_cast<OMPTargetUpdateDirective>(&directive)) describe_sections(build, *update);
     bool passes_temporary = false;
     if (isOpenMPTargetExecutionDirective(directive.getDirectiveKind())) {

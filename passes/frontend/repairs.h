@@ -8,6 +8,7 @@ namespace slipway::frontend {
 
 void describe_sections(const Builder& build, clang::OMPTargetUpdateDirective& update);
 void mark_device_clause(const Builder& build, clang::OMPExecutableDirective& directive);
+void keep_targetsync(const Builder& build, clang::OMPExecutableDirective& directive);
 void prepare_conditional_lastprivates(const Builder& build, clang::OMPExecutableDirective& directive);
 
 // These two take the constructs that run a kernel. The first returns whether the host now passes a temporary.

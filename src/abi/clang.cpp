@@ -121,13 +121,13 @@ Result<std::shared_ptr<launch::Program>> decode(const Descriptor& descriptor) {
   return program;
 }
 
-Result<constructs::LaunchRequest> decode(const KernelArguments& arguments, std::int32_t teams,
-                                         mapping::MapList& maps) {
+Result<launch::GridRequest> decode(const KernelArguments& arguments, std::int32_t teams,
+                                   mapping::MapList& maps) {
   if (arguments.version != 3)
     return unknown_version(text::format("launch arguments, version {},", arguments.version));
-  constructs::LaunchRequest request{
-      .grid = {arguments.teams, arguments.threads, arguments.trip_count, arguments.dynamic_shared_bytes}};
-  if (teams < 0) request.grid.teams[0] = 1;
+  launch::GridRequest request{arguments.teams, arguments.threads, arguments.trip_count,
+                              arguments.dynamic_shared_bytes};
+  if (teams < 0) request.teams[0] = 1;
   decode(arguments.maps, arguments.count, maps);
   return request;
 }

@@ -49,8 +49,8 @@ static_assert(sizeof(KernelArguments) == 104);
 Result<std::shared_ptr<launch::Program>> decode(const Descriptor& descriptor);
 
 // Fills the map list too. `teams` is -1 where there is no teams construct.
-Result<constructs::LaunchRequest> decode(const KernelArguments& arguments, std::int32_t teams,
-                                         mapping::MapList& maps);
+Result<launch::GridRequest> decode(const KernelArguments& arguments, std::int32_t teams,
+                                   mapping::MapList& maps);
 
 struct DataClauses {
   absl::InlinedVector<constructs::StridedSection, 1> strided;

@@ -1,11 +1,8 @@
 // The entry points that Clang calls for directives.
-#include <atomic>
-#include <chrono>
-#include <thread>
-
 #include "abi/clang.h"
 #include "abi/runtime.h"
-#include "abi/task_chains.h"
+#include "abi/target_tasks.h"
+#include "abi/task_work.h"
 #include "constructs/data.h"
 
 namespace slipway::abi {
@@ -38,94 +35,58 @@ void dump_table_if_asked(Device& device) {
 
 void run_data_construct(const Construct& construct, std::int64_t number, std::int32_t count,
                         const MapArrays& arrays) {
-  if (construct.nowait) note_call_from_task();
+  const Visit visit;
   Device* device = or_fail(Runtime::get().device_for_construct(number), construct);
-  if (construct.nowait) take_inheritance(nullptr);
+  if (construct.nowait) take_earlier_work(nullptr);
   if (device == nullptr) return discard(arrays, count);
-  constructs::Plan plan(*device, or_fail(device->lease_lane(), construct), construct);
-  const DataClauses clauses = decode(arrays, count, plan.maps());
-  const Status status = construct.kind == ConstructKind::enter_data ? constructs::enter_data(plan)
-                        : construct.kind == ConstructKind::exit_data
-                            ? constructs::exit_data(plan)
-                            : constructs::update_data(plan, clauses.strided);
-  if (!status) fail(plan.explain(status.error()));
+  constructs::Operation operation(or_fail(device->lease_executor(), construct), construct);
+  mapping::MapList& maps = operation.plan().maps;
+  const DataClauses clauses = decode(arrays, count, maps);
+  if (const Status moved = constructs::move_data(operation, clauses.strided); !moved)
+    fail(operation.explain(moved.error()));
   if (construct.kind != ConstructKind::enter_data) return;
-  for (const auto& [index, slot] : clauses.returned) {
-    const mapping::MapItem& item = plan.maps().items[index];
-    *slot = as_pointer(plan.translate(item, item.section_base()));
-  }
+  for (const auto& [index, slot] : clauses.returned)
+    *slot = as_pointer(maps.translate(maps.items[index], maps.items[index].section_base()));
 }
 
-void start(TargetRegion& region, const KernelArguments& arguments, std::int32_t teams) {
-  auto request = decode(arguments, teams, region.plan().maps());
-  if (!request) fail(region.explain(request.error()));
-  if (region.plan().construct().nowait) request->bequest = bequest_to_heir();
-  launch::GridRequest& grid = request->grid;
-  if (grid.teams[0] == 0) grid.default_teams = omp_get_max_teams();
-  if (grid.threads[0] == 0) grid.default_thread_limit = omp_get_teams_thread_limit();
-  if (grid.dynamic_shared_bytes == 0)
-    grid.dynamic_shared_bytes = region.plan().device().process().settings.dynamic_shared_bytes;
-  if (const Status started = region.start(*request); !started) fail(region.explain(started.error()));
-  dump_table_if_asked(region.plan().device());
+void start(TargetRegion& region, Device& device, const KernelArguments& arguments, std::int32_t teams,
+           bool is_task) {
+  auto grid = decode(arguments, teams, region.maps());
+  if (!grid) fail(region.explain(grid.error()));
+  if (grid->teams[0] == 0) grid->default_teams = omp_get_max_teams();
+  if (grid->threads[0] == 0) grid->default_thread_limit = omp_get_teams_thread_limit();
+  if (grid->dynamic_shared_bytes == 0)
+    grid->dynamic_shared_bytes = device.process().settings.dynamic_shared_bytes;
+  if (const Status started = region.start(*grid, is_task); !started) fail(region.explain(started.error()));
+  dump_table_if_asked(device);
 }
-
-void finish(TargetRegion& region) {
-  if (const Status finished = region.finish(); !finished) fail(region.explain(finished.error()));
-}
-
-// Where libomp lets the running task end later, by polling __tgt_target_nowait_query.
-void** async_handle() {
-  const std::int32_t thread = __kmpc_global_thread_num(nullptr);
-  return __kmpc_omp_has_task_team(thread) ? __kmpc_omp_get_target_async_handle_ptr(thread) : nullptr;
-}
-
-// A nowait region, which may outlive the call that starts it.
-class PendingRegion : public TargetRegion {
- public:
-  using TargetRegion::TargetRegion;
-  [[nodiscard]] observe::Duration age() const { return observe::Clock::now() - created_; }
-
-  // A trip through libomp's task queue costs more than a short kernel.
-  bool ends_soon() {
-    for (const auto longest = age() + std::chrono::microseconds(20); !kernel_has_ended();)
-      if (age() > longest) return false;
-    return true;
-  }
-
- private:
-  observe::Clock::time_point created_ = observe::Clock::now();
-};
 
 int run_target_region(Construct construct, std::int64_t number, std::int32_t teams, const void* id,
                       const KernelArguments& arguments) {
+  const Visit visit;
   Runtime& runtime = Runtime::get();
   construct.nowait |= arguments.is_nowait();
-  if (construct.nowait) note_call_from_task();
   Device* device = or_fail(runtime.device_for_construct(number), construct);
   launch::Kernel* kernel = device != nullptr ? device->find_kernel(id) : nullptr;
-  constructs::LaneLease lane =
-      construct.nowait ? take_inheritance(kernel != nullptr ? device : nullptr) : nullptr;
+  const bool is_task = construct.nowait && is_in_target_task();
+  constructs::ExecutorLease executor =
+      is_task ? take_earlier_work(kernel != nullptr ? device : nullptr) : nullptr;
   if (kernel == nullptr) {
     if (device != nullptr) or_fail(runtime.excuse_missing_kernel(*device, id), construct, device->number());
-    if (construct.nowait) note_host_fallback();
     return run_on_host;
   }
 
   construct.kernel = kernel->symbol.name.c_str();
-  if (!lane) lane = or_fail(device->lease_lane(), construct, device->number());
-  void** handle = construct.nowait ? async_handle() : nullptr;
-  if (handle == nullptr || *handle != nullptr) {
-    TargetRegion region(*device, std::move(lane), construct, *kernel);
-    start(region, arguments, teams);
+  if (!executor) executor = or_fail(device->lease_executor(), construct, device->number());
+  if (is_task) {
+    auto region = std::make_unique<TargetRegion>(std::move(executor), construct, *kernel);
+    start(*region, *device, arguments, teams, true);
+    leave_to_task(std::move(region), device->defers());
+  } else {
+    TargetRegion region(std::move(executor), construct, *kernel);
+    start(region, *device, arguments, teams, false);
     finish(region);
-    return ran_on_device;
   }
-  auto region = std::make_unique<PendingRegion>(*device, std::move(lane), construct, *kernel);
-  start(*region, arguments, teams);
-  if (region->stays_queued() || region->ends_soon())
-    finish(*region);
-  else
-    std::atomic_ref(*handle).store(region.release(), std::memory_order_release);
   return ran_on_device;
 }
 
@@ -151,23 +112,7 @@ int __tgt_target_kernel(const Ident* ident, std::int64_t device, std::int32_t te
                            teams, region, *arguments);
 }
 
-void __tgt_target_nowait_query(void** handle) {
-  // libomp may poll from a different thread each time.
-  const std::atomic_ref owner(*handle);
-  auto* region = static_cast<PendingRegion*>(owner.load(std::memory_order_acquire));
-  if (region == nullptr) return;
-  if (!region->kernel_has_ended()) {
-    // libomp asks again at once, which would keep a core busy for as long as the kernel runs.
-    if (region->age() > std::chrono::milliseconds(10))
-      std::this_thread::sleep_for(std::chrono::microseconds(50));
-    return owner.store(region, std::memory_order_release);
-  }
-  const std::unique_ptr<PendingRegion> ended(region);
-  finish(*ended);
-  owner.store(nullptr, std::memory_order_release);
-}
-
-// The nowait forms run inside a task whose dependences libomp has already resolved. Their further parameters
+// The nowait forms run inside a task whose dependences are already met. Their further parameters
 // are never used.
 #define SLIPWAY_DATA_ENTRY(name, kind, is_nowait)                                                     \
   void name(const Ident* ident, std::int64_t device, std::int32_t count, void** bases, void** begins, \

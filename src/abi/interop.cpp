@@ -3,8 +3,9 @@
 #include <variant>
 
 #include "abi/libomp.h"
+#include "abi/process.h"
 #include "abi/runtime.h"
-#include "constructs/target.h"
+#include "constructs/operation.h"
 
 namespace slipway::abi {
 namespace {
@@ -80,6 +81,7 @@ void wait_for_deferred_work(constructs::Device& device) {
 void synchronise(const Ident* ident, std::int32_t thread, Interop* interop, std::int32_t count,
                  Dependence* dependences) {
   if (count > 0) __kmpc_omp_wait_deps(ident, thread, count, dependences, 0, nullptr);
+  const Visit visit;
   if (interop != nullptr) wait_for_deferred_work(interop->device);
   if (interop == nullptr || !interop->queue) return;
   interop->queue->hand_out();
@@ -98,6 +100,7 @@ void __tgt_interop_init(const Ident* ident, std::int32_t thread, Interop** varia
                         std::int32_t /*nowait*/) {
   const observe::Construct construct{.source = ident->source, .routine = "interop"};
   synchronise(ident, thread, nullptr, count, dependences);
+  const Visit visit;
   *variable = nullptr;
   const auto device = Runtime::get().device_for_construct(number);
   if (!device) fail(constructs::locate(device.error(), construct, -1));
@@ -119,6 +122,7 @@ void __tgt_interop_destroy(const Ident* ident, std::int32_t thread, Interop** va
                            std::int32_t /*device*/, std::int32_t count, Dependence* dependences,
                            std::int32_t /*nowait*/) {
   synchronise(ident, thread, *variable, count, dependences);
+  const Visit visit;
   delete std::exchange(*variable, nullptr);
 }
 

@@ -2,13 +2,13 @@
 #include <cstring>
 #include <format>
 
+#include "abi/process.h"
 #include "abi/runtime.h"
-#include "constructs/target.h"
+#include "abi/target_tasks.h"
 
 namespace slipway::abi {
 namespace {
 
-constexpr int invalid_device = -2;
 constexpr const char* host_uid = "HOST";
 
 }  // namespace
@@ -31,15 +31,23 @@ const char* omp_get_uid_from_device(int number) {
 int omp_get_device_from_uid(const char* uid) {
   for (int number = Runtime::get().device_count(); uid != nullptr && number >= 0; --number)
     if (std::strcmp(uid, omp_get_uid_from_device(number)) == 0) return number;
-  return invalid_device;
+  return Runtime::invalid_device;
 }
 
-// libomp calls this for omp_pause_resource. Even a hard pause keeps the program's mappings, which OpenMP
-// allows.
-int tgt_pause_resource(int /*kind*/, int number) {
-  if (number != -1 && (number < 0 || number >= Runtime::get().device_count())) return 1;
+int __wrap_omp_pause_resource(int kind, int number) {
+  if (kind == hard_pause && number == omp_get_initial_device()) stop_task_workers();
+  return omp_pause_resource(kind, number);
+}
+
+// libomp calls this for every device number but the host's usual one. Even a hard pause keeps the program's
+// mappings, which OpenMP allows.
+int tgt_pause_resource(int kind, int number) {
+  if (number == Runtime::initial_device) return __wrap_omp_pause_resource(kind, omp_get_initial_device());
+  if (number != all_devices && (number < 0 || number >= Runtime::get().device_count())) return 1;
+  if (number == all_devices) stop_task_workers();
+  const Visit visit;
   for (constructs::Device* device : Runtime::get().started_devices())
-    if (number == -1 || device->number() == number) {
+    if (number == all_devices || device->number() == number) {
       if (const Status settled = constructs::settle(*device); !settled) fail(settled.error());
       device->release_idle_memory();
     }

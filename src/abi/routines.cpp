@@ -1,11 +1,13 @@
 // The device memory routines of omp.h.
 #include <cstdlib>
 #include <functional>
+#include <unordered_map>
 
-#include "abi/helper_threads.h"
+#include "abi/process.h"
 #include "abi/runtime.h"
-#include "abi/task_chains.h"
+#include "abi/target_tasks.h"
 #include "constructs/routines.h"
+#include "protocol/device_clause.h"
 #include "support/format.h"
 
 namespace slipway::abi {
@@ -34,17 +36,28 @@ int code_of(const Status& status, const char* name) {
   return failure;
 }
 
-// Null is the host. Empty if there is no such device.
-std::optional<Device*> find(int number, const char* name) {
-  const auto device = Runtime::get().device(number);
-  if (device) return *device;
-  code_of(device.error(), name);
-  return {};
-}
+// A routine's device, for as long as the routine uses it.
+class Target {
+ public:
+  Target(int number, const char* name) : device_(Runtime::get().device(number)) {
+    if (device_) return;
+    if (device_.error().code != Errc::bad_argument)
+      fail(constructs::locate(device_.error(), {.routine = name}, -1));
+    code_of(device_.error(), name);
+  }
+  // False if there is no such device.
+  explicit operator bool() const { return device_.has_value(); }
+  // Null is the host.
+  Device* operator*() const { return *device_; }
+
+ private:
+  const Visit visit_;
+  const Result<Device*> device_;
+};
 
 void* allocate(MemoryKind kind, std::size_t bytes, int number, const observe::Construct& call) {
   const char* name = call.routine;
-  const auto device = find(number, name);
+  const Target device(number, name);
   if (!device || bytes == 0) return nullptr;
   if (*device == nullptr) return std::malloc(bytes);
   const auto address = constructs::allocate(**device, kind, bytes, call);
@@ -54,7 +67,8 @@ void* allocate(MemoryKind kind, std::size_t bytes, int number, const observe::Co
 }
 
 void release(MemoryKind kind, void* pointer, int number, const observe::Construct& call) {
-  if (pointer == nullptr) return;
+  if (pointer == nullptr || has_lost_devices_to_fork()) return;
+  const Visit visit;
   const auto device = Runtime::get().device(number);
   if (device && *device == nullptr) return std::free(pointer);
   if (const Status freed =
@@ -63,7 +77,35 @@ void release(MemoryKind kind, void* pointer, int number, const observe::Construc
     fail(constructs::locate(freed.error(), call, -1));
 }
 
-// Runs `work` in a task of libomp's, after the given depend objects.
+// libomp gives its allocators' routines the default device of the moment, which may have changed between
+// omp_alloc and omp_free. So these look for the owner.
+class AllocatorMemory {
+ public:
+  static AllocatorMemory& get() {
+    static auto* const memory = new AllocatorMemory;
+    return *memory;
+  }
+
+  void* allocate(MemoryKind kind, std::size_t bytes, int number, const observe::Construct& call) {
+    void* pointer = abi::allocate(kind, bytes, number, call);
+    const std::scoped_lock lock(mutex_);
+    if (pointer != nullptr) devices_[pointer] = number;
+    return pointer;
+  }
+  void release(MemoryKind kind, void* pointer, int number, const observe::Construct& call) {
+    {
+      const std::scoped_lock lock(mutex_);
+      if (const auto owner = devices_.extract(pointer)) number = owner.mapped();
+    }
+    abi::release(kind, pointer, number, call);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::unordered_map<void*, int> devices_;
+};
+
+// Runs `work` in a target task, after the given depend objects.
 int defer(std::function<int()> work, int count, Dependence* const* objects, const char* name) {
   using Work = std::pair<std::function<int()>, const char*>;
   if (count < 0 || (count > 0 && objects == nullptr)) return failure;
@@ -77,9 +119,10 @@ int defer(std::function<int()> work, int count, Dependence* const* objects, cons
   std::vector<Dependence> dependences;
   for (const Dependence* object : std::span(objects, count)) dependences.push_back(*object);
   const std::int32_t thread = __kmpc_global_thread_num(nullptr);
-  Task* task = allocate_target_task(nullptr, thread, 0, sizeof(Task), sizeof(Work*), entry, -1);
+  Task* task = allocate_target_task(thread, 0, sizeof(Task), sizeof(Work*), entry,
+                                    protocol::device_clause_offset + Runtime::initial_device);
   *static_cast<Work**>(task->shareds) = new Work(std::move(work), name);
-  submit_task(nullptr, thread, task, dependences);
+  submit_target_task(thread, task, dependences);
   return success;
 }
 
@@ -90,19 +133,19 @@ Prepared prepare_rectangle(void* to, const void* from, std::size_t element_bytes
                            const std::array<const std::size_t*, 5>& lists, int to_number, int from_number,
                            const observe::Construct& call) {
   const char* name = call.routine;
-  const auto to_device = find(to_number, name);
-  const auto from_device = find(from_number, name);
+  const Target to_device(to_number, name);
+  const Target from_device(from_number, name);
   if (!to_device || !from_device || to == nullptr || from == nullptr || axes < 1 ||
       std::ranges::count(lists, nullptr) > 0)
     return {};
   std::array<std::vector<std::size_t>, 5> copies;
   std::ranges::transform(lists, copies.begin(),
                          [&](const std::size_t* list) { return std::vector(list, list + axes); });
-  return [=] {
+  return [=, to_device = *to_device, from_device = *from_device] {
     const auto& [volume, to_offsets, from_offsets, to_dimensions, from_dimensions] = copies;
     return code_of(
-        constructs::copy_rectangle({{*to_device, as_host_address(to)}, to_offsets, to_dimensions},
-                                   {{*from_device, as_host_address(from)}, from_offsets, from_dimensions},
+        constructs::copy_rectangle({{to_device, as_host_address(to)}, to_offsets, to_dimensions},
+                                   {{from_device, as_host_address(from)}, from_offsets, from_dimensions},
                                    volume, element_bytes, call),
         name);
   };
@@ -120,33 +163,33 @@ void omp_target_free(void* pointer, int device) {
 }
 
 void* llvm_omp_target_alloc_device(std::size_t bytes, int device) {
-  return allocate(MemoryKind::device, bytes, device, routine(__func__));
+  return AllocatorMemory::get().allocate(MemoryKind::device, bytes, device, routine(__func__));
 }
 void* llvm_omp_target_alloc_host(std::size_t bytes, int device) {
-  return allocate(MemoryKind::pinned, bytes, device, routine(__func__));
+  return AllocatorMemory::get().allocate(MemoryKind::pinned, bytes, device, routine(__func__));
 }
 void* llvm_omp_target_alloc_shared(std::size_t bytes, int device) {
-  return allocate(MemoryKind::managed, bytes, device, routine(__func__));
+  return AllocatorMemory::get().allocate(MemoryKind::managed, bytes, device, routine(__func__));
 }
 void llvm_omp_target_free_device(void* pointer, int device) {
-  release(MemoryKind::device, pointer, device, routine(__func__));
+  AllocatorMemory::get().release(MemoryKind::device, pointer, device, routine(__func__));
 }
 void llvm_omp_target_free_host(void* pointer, int device) {
-  release(MemoryKind::pinned, pointer, device, routine(__func__));
+  AllocatorMemory::get().release(MemoryKind::pinned, pointer, device, routine(__func__));
 }
 void llvm_omp_target_free_shared(void* pointer, int device) {
-  release(MemoryKind::managed, pointer, device, routine(__func__));
+  AllocatorMemory::get().release(MemoryKind::managed, pointer, device, routine(__func__));
 }
 
 void* llvm_omp_target_lock_mem(void* start, std::size_t bytes, int number) {
-  const auto device = find(number, __func__);
+  const Target device(number, __func__);
   if (!device || *device == nullptr) return device ? start : nullptr;
   (*device)->note_exposure();
   return (*device)->backend().pin(start, bytes) ? start : nullptr;
 }
 
 void llvm_omp_target_unlock_mem(void* start, int number) {
-  if (const auto device = find(number, __func__); device && *device != nullptr)
+  if (const Target device(number, __func__); device && *device != nullptr)
     (void)(*device)->backend().unpin(start);
 }
 
@@ -155,7 +198,7 @@ void* llvm_omp_get_dynamic_shared() { return nullptr; }
 void* __kmpc_get_dynamic_shared() { return nullptr; }  // NOLINT(*-reserved-identifier, *-identifier-naming)
 
 void* omp_get_mapped_ptr(const void* host, int number) {
-  const auto device = find(number, __func__);
+  const Target device(number, __func__);
   if (!device || host == nullptr) return nullptr;
   if (*device == nullptr) return as_host_address(host);
   if (const auto mapping = (*device)->table().locate(host)) {
@@ -167,13 +210,13 @@ void* omp_get_mapped_ptr(const void* host, int number) {
 }
 
 int omp_target_is_present(const void* host, int number) {
-  const auto device = find(number, __func__);
+  const Target device(number, __func__);
   return static_cast<int>(device && host != nullptr &&
                           (*device == nullptr || (*device)->table().locate(host)));
 }
 
 int omp_target_is_accessible(const void* host, std::size_t bytes, int number) {
-  const auto device = find(number, __func__);
+  const Target device(number, __func__);
   if (!device || host == nullptr) return 0;
   return static_cast<int>(*device == nullptr || (*device)->table().shares_host_memory() ||
                           (*device)->backend().is_pinned(host, bytes));
@@ -181,7 +224,7 @@ int omp_target_is_accessible(const void* host, std::size_t bytes, int number) {
 
 int omp_target_associate_ptr(const void* host, const void* address, std::size_t bytes, std::size_t offset,
                              int number) {
-  const auto device = find(number, __func__);
+  const Target device(number, __func__);
   if (!device || *device == nullptr || host == nullptr || address == nullptr || bytes == 0) return failure;
   return code_of(
       constructs::associate(**device, host, as_device_address(address) + offset, bytes, routine(__func__)),
@@ -189,7 +232,7 @@ int omp_target_associate_ptr(const void* host, const void* address, std::size_t 
 }
 
 int omp_target_disassociate_ptr(const void* host, int number) {
-  const auto device = find(number, __func__);
+  const Target device(number, __func__);
   return device && *device != nullptr
              ? code_of(constructs::disassociate(**device, host, routine(__func__)), __func__)
              : failure;
@@ -197,8 +240,8 @@ int omp_target_disassociate_ptr(const void* host, int number) {
 
 int omp_target_memcpy(void* to, const void* from, std::size_t bytes, std::size_t to_offset,
                       std::size_t from_offset, int to_number, int from_number) {
-  const auto to_device = find(to_number, __func__);
-  const auto from_device = find(from_number, __func__);
+  const Target to_device(to_number, __func__);
+  const Target from_device(from_number, __func__);
   if (!to_device || !from_device) return failure;
   if (bytes == 0) return success;
   if (to == nullptr || from == nullptr) return failure;
@@ -211,7 +254,7 @@ int omp_target_memcpy(void* to, const void* from, std::size_t bytes, std::size_t
 int omp_target_memcpy_async(void* to, const void* from, std::size_t bytes, std::size_t to_offset,
                             std::size_t from_offset, int to_number, int from_number, int count,
                             Dependence* const* objects) {
-  if (!find(to_number, __func__) || !find(from_number, __func__) ||
+  if (!Target(to_number, __func__) || !Target(from_number, __func__) ||
       (bytes > 0 && (to == nullptr || from == nullptr)))
     return failure;
   return defer(
@@ -224,6 +267,7 @@ int omp_target_memcpy_rect(void* to, const void* from, std::size_t element_bytes
                            const std::size_t* from_offsets, const std::size_t* to_dimensions,
                            const std::size_t* from_dimensions, int to_number, int from_number) {
   if (to == nullptr && from == nullptr) return INT32_MAX;  // The question is how many dimensions we support.
+  const Visit visit;
   const Prepared work = prepare_rectangle(to, from, element_bytes, axes,
                                           {volume, to_offsets, from_offsets, to_dimensions, from_dimensions},
                                           to_number, from_number, routine(__func__));
@@ -243,7 +287,7 @@ int omp_target_memcpy_rect_async(void* to, const void* from, std::size_t element
 }
 
 void* omp_target_memset(void* start, int value, std::size_t bytes, int number) {
-  const auto device = find(number, __func__);
+  const Target device(number, __func__);
   if (!device || start == nullptr) return nullptr;
   if (bytes == 0) return start;
   const Status filled =
@@ -253,7 +297,7 @@ void* omp_target_memset(void* start, int value, std::size_t bytes, int number) {
 
 void* omp_target_memset_async(void* start, int value, std::size_t bytes, int number, int count,
                               Dependence* const* objects) {
-  if (!find(number, __func__) || start == nullptr) return nullptr;
+  if (!Target(number, __func__) || start == nullptr) return nullptr;
   const auto work = [=] {
     return omp_target_memset(start, value, bytes, number) != nullptr ? success : failure;
   };

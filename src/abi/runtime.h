@@ -13,6 +13,7 @@ namespace slipway::abi {
 class Runtime {
  public:
   static constexpr int initial_device = -1;
+  static constexpr int invalid_device = -2;
 
   // Never destroyed: programs offload from destructors and atexit handlers.
   static Runtime& get();
@@ -26,8 +27,9 @@ class Runtime {
   // The device, started and with every program loaded. Null for the host, and for a device that cannot run
   // the program as long as OpenMP allows the host to stand in.
   Result<constructs::Device*> device(std::int64_t number);
-  // As device(), and an error under OMP_TARGET_OFFLOAD=mandatory if there is no device at all.
-  Result<constructs::Device*> device_for_construct(std::int64_t number);
+  // For the number that the compiler passes. Under OMP_TARGET_OFFLOAD=mandatory, the default device is never
+  // the host for want of another.
+  Result<constructs::Device*> device_for_construct(std::int64_t clause);
   // Decides whether the host may run a region that this device has no code for.
   Status excuse_missing_kernel(constructs::Device& device, const void* region);
 
@@ -50,6 +52,7 @@ class Runtime {
     std::atomic<std::uint64_t> loaded_generation = 0;
   };
   using Programs = std::vector<std::shared_ptr<launch::Program>>;
+  using Images = std::vector<std::shared_ptr<launch::Image>>;
   static constexpr std::size_t most_devices = 256;
 
   void initialise();
@@ -57,9 +60,10 @@ class Runtime {
   void discover();
   void add_devices(Result<backend::Devices> found, const Programs& programs);
   Status bring_up(Slot& slot);
+  Status load_programs(Slot& slot, const Programs& programs, Images& images);
   Status allow_host_to_stand_in(const Error& reason, bool device_was_used);
 
-  std::once_flag initialised_;
+  std::atomic<bool> is_initialised_ = false;
   Settings settings_;
   observe::Events events_;
   observe::Log* log_ = nullptr;
@@ -70,13 +74,14 @@ class Runtime {
   Programs programs_;
   std::atomic<std::uint64_t> generation_ = 1;
 
-  // Held while devices are found, started or given images. Device numbers never change once given.
+  // Held while devices are found, started or given images. Device numbers never change once given. Whoever
+  // will call the loader takes its lock before this one.
   std::recursive_mutex start_mutex_;
   std::atomic<std::uint64_t> discovered_generation_ = 0;
   std::array<std::unique_ptr<Slot>, most_devices> slots_;
   std::atomic<int> device_count_ = 0;
-  std::vector<backend::ImageKind> kinds_tried_;
-  backend::Devices spare_devices_;  // Found, but no program so far can use them.
+  std::atomic<unsigned> kinds_tried_ = 0;  // A bit for each ImageKind.
+  backend::Devices spare_devices_;         // Found, but no program so far can use them.
   std::optional<Error> absence_;
   bool has_sought_tool_ = false;
   std::atomic<bool> has_warned_ = false;

@@ -16,13 +16,12 @@ namespace {
 constinit observe::Events* attached = nullptr;
 constinit observe::Ompt* ompt = nullptr;
 
-// Runs on a failure, before libomp finalises an OMPT tool, or else after the program's own destructors.
-[[gnu::destructor]] void finish_listeners() {
+}  // namespace
+
+void finish_listeners() {
   static std::atomic<bool> has_run = false;
   if (attached != nullptr && !has_run.exchange(true)) attached->emit(&observe::Listener::finish);
 }
-
-}  // namespace
 
 observe::Log& attach_listeners(const Settings& settings, observe::Events& events) {
   const auto listen = [&](std::unique_ptr<observe::Listener> listener) {

@@ -9,5 +9,7 @@ namespace slipway::abi {
 // Both are called once. The second runs the OMPT tool's start-up code, which may call OpenMP routines.
 observe::Log& attach_listeners(const Settings& settings, observe::Events& events);
 void connect_ompt_tool();
+// Runs once: on a failure, before libomp finalises an OMPT tool, or else after the program's own destructors.
+void finish_listeners();
 
 }  // namespace slipway::abi

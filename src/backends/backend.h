@@ -34,6 +34,8 @@ struct DeviceInfo {
   bool is_gpu = true;  // Its images hold our device runtime and its kernels take a grid.
   bool reaches_pageable_memory = false;
   bool checks_accesses = false;  // Every object must be an allocation of its own.
+  bool trusts_signals = false;   // A kernel's own word that it has ended may replace the queue's wait.
+  bool calls_loader = false;     // Loading an image uses the dynamic loader.
 };
 
 using Extent = std::array<std::uint32_t, 3>;
@@ -147,12 +149,16 @@ class Device {
 
   // Called once, before everything below.
   virtual Status start() = 0;
+  // An error once another library has reset the device.
+  virtual Status check_alive() { return {}; }
   virtual Result<std::unique_ptr<Module>> load(Image image) = 0;
   virtual Result<std::unique_ptr<Queue>> create_queue() = 0;
 
   // Aligned to 256 bytes.
   virtual Result<DeviceAddress> allocate(MemoryKind kind, std::size_t bytes) = 0;
   virtual void free(MemoryKind kind, DeviceAddress address) = 0;
+  // Waits for all that other libraries have queued on the device so far.
+  virtual void wait_for_other_libraries() {}
   [[nodiscard]] virtual std::size_t free_memory() = 0;
   virtual Status pin(void* start, std::size_t bytes) = 0;
   virtual Status unpin(void* start) = 0;

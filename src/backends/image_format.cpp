@@ -26,20 +26,37 @@ std::optional<T> read(Image image, std::uint64_t offset) {
 
 std::string_view as_text(Image bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
 
-// CUDA 13 moved the chip's number from the first byte of the flags to the second, and changed the ABI
-// version.
-ImageFormat identify_cubin(const Elf64_Ehdr& header) {
-  constexpr unsigned first_wide_abi = 8;
-  if (header.e_ident[EI_ABIVERSION] >= first_wide_abi)
-    return {ImageKind::cubin, header.e_flags >> 8 & 0xff, (header.e_flags & 0x8) != 0};
-  return {ImageKind::cubin, header.e_flags & 0xff, (header.e_flags & 0x800) != 0};
+// CUDA 13 says that code is for one chip alone in a list of attributes. Each has a format, a name, and two
+// bytes that are its value or the length of what follows.
+bool has_exact_chip_attribute(Image image) {
+  struct Attribute {
+    std::uint8_t format, name;
+    std::uint16_t value;
+  };
+  constexpr std::uint8_t with_length = 4, exact_chip = 9;
+  const Image list = elf_section(image, ".nv.compat");
+  for (std::size_t at = 0; const auto attribute = read<Attribute>(list, at);) {
+    if (attribute->name == exact_chip) return attribute->value != 0;
+    at += sizeof(Attribute) + (attribute->format == with_length ? attribute->value : 0);
+  }
+  return false;
 }
 
-bool add_symbol_names(Image symbols, std::string_view strings, std::vector<std::string_view>& names) {
+// Later versions of the ABI have the chip's number in the second byte of the flags, not the first.
+ImageFormat identify_cubin(Image image, const Elf64_Ehdr& header) {
+  constexpr unsigned first_wide_abi = 8;
+  if (header.e_ident[EI_ABIVERSION] < first_wide_abi)
+    return {ImageKind::cubin, header.e_flags & 0xff, (header.e_flags & 0x800) != 0};
+  return {ImageKind::cubin, header.e_flags >> 8 & 0xff,
+          (header.e_flags & 0x8) != 0 || has_exact_chip_attribute(image)};
+}
+
+bool add_symbols(Image symbols, std::string_view strings, std::vector<ElfSymbol>& found) {
   for (std::size_t at = 0; const auto symbol = read<Elf64_Sym>(symbols, at); at += sizeof(Elf64_Sym)) {
     const std::size_t end = strings.find('\0', symbol->st_name);
     if (end == std::string_view::npos) return false;
-    names.push_back(strings.substr(symbol->st_name, end - symbol->st_name));
+    if (symbol->st_shndx != SHN_UNDEF)
+      found.push_back({strings.substr(symbol->st_name, end - symbol->st_name), symbol->st_size});
   }
   return true;
 }
@@ -68,7 +85,7 @@ ImageFormat identify(Image image) {
   if (!header || !as_text(image).starts_with(ELFMAG)) return {};
   switch (header->e_machine) {
     case EM_CUDA:
-      return identify_cubin(*header);
+      return identify_cubin(image, *header);
     case EM_X86_64:
       return {ImageKind::host};
     case EM_AMDGPU:
@@ -120,23 +137,23 @@ std::vector<Image> unpack_images(Image section) {
   return images;
 }
 
-Result<std::vector<std::string_view>> elf_symbol_names(Image image) {
+Result<std::vector<ElfSymbol>> elf_symbols(Image image) {
   const Error damaged{Errc::bad_image, "the program's device image is damaged", "rebuild the program"};
   const auto header = read<Elf64_Ehdr>(image, 0);
   if (!header) return damaged;
   const auto table = slice(image, header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr));
   if (!table || !slice(image, header->e_phoff, header->e_phnum * sizeof(Elf64_Phdr))) return damaged;
 
-  std::vector<std::string_view> names;
+  std::vector<ElfSymbol> symbols;
   for (std::size_t at = 0; const auto section = read<Elf64_Shdr>(*table, at); at += sizeof(Elf64_Shdr)) {
     const auto contents = slice(image, section->sh_offset, section->sh_size);
     if (section->sh_type == SHT_PROGBITS && !contents) return damaged;
-    if (section->sh_type != SHT_SYMTAB) continue;
+    if (section->sh_type != SHT_SYMTAB && section->sh_type != SHT_DYNSYM) continue;
     const auto linked = read<Elf64_Shdr>(*table, section->sh_link * sizeof(Elf64_Shdr));
     const auto strings = linked ? slice(image, linked->sh_offset, linked->sh_size) : std::nullopt;
-    if (!contents || !strings || !add_symbol_names(*contents, as_text(*strings), names)) return damaged;
+    if (!contents || !strings || !add_symbols(*contents, as_text(*strings), symbols)) return damaged;
   }
-  return names;
+  return symbols;
 }
 
 }  // namespace slipway::backend

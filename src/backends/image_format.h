@@ -29,7 +29,11 @@ Image elf_section(Image file, std::string_view name);
 // The images in a program's .llvm.offloading section, up to the first that is damaged.
 std::vector<Image> unpack_images(Image section);
 
-// Fails if the image is cut short or its tables point outside it. The names point into the image.
-Result<std::vector<std::string_view>> elf_symbol_names(Image image);
+struct ElfSymbol {
+  std::string_view name;  // Points into the image.
+  std::size_t bytes;
+};
+// Those that the image defines. Fails if it is cut short or its tables point outside it.
+Result<std::vector<ElfSymbol>> elf_symbols(Image image);
 
 }  // namespace slipway::backend

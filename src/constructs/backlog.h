@@ -1,4 +1,4 @@
-// What constructs left on a lane's queue when they returned without waiting for it.
+// What constructs left on an executor's queue when they returned without waiting for it.
 #pragma once
 
 #include <vector>
@@ -28,7 +28,7 @@ class Backlog {
   // Once the queue is idle.
   void clear();
 
-  // The references of the regions in a chain of tasks. The chain's last construct drops them.
+  // The references of the regions in a chain of tasks. Whoever waits for the chain drops them.
   mapping::MapList held;
 
  private:

@@ -2,30 +2,21 @@
 
 namespace slipway::constructs {
 
-Status enter_data(Plan& plan) {
-  if (auto entered = plan.enter(); !entered) return entered;
-  for (const mapping::MapItem& item : plan.maps().items)
+Status move_data(Operation& operation, std::span<const StridedSection> strided) {
+  using observe::ConstructKind;
+  const ConstructKind kind = operation.reporter().construct().kind;
+  Planner& planner = operation.planner();
+  Device& device = operation.device();
+  const Status planned = kind == ConstructKind::enter_data  ? planner.enter_data()
+                         : kind == ConstructKind::exit_data ? planner.exit_data()
+                                                            : planner.update(strided);
+  if (!planned) return planned;
+  const mapping::MapList& maps = operation.plan().maps;
+  for (const mapping::MapItem& item : maps.items)
     if (item.type.has(mapping::MapType::returned) && item.claim != mapping::MapItem::unmapped)
-      plan.device().expose(*plan.maps().claims[item.claim].mapping);
-  plan.upload();
-  return plan.end();
-}
-
-Status exit_data(Plan& plan) {
-  if (auto found = plan.find(); !found) return found;
-  plan.gather_always_from();
-  plan.leave(mapping::Table::Release::all);
-  plan.download();
-  return plan.end();
-}
-
-Status update_data(Plan& plan, std::span<const StridedSection> strided) {
-  if (auto found = plan.find(); !found) return found;
-  plan.gather_updates();
-  for (const StridedSection& section : strided) plan.gather_update(section);
-  plan.upload();
-  plan.download();
-  return plan.end();
+      device.expose(*maps.claims[item.claim].mapping);
+  return operation.end(device.defers() ? effects_of_data_construct(operation.plan(), device.exposure())
+                                       : Effects{});
 }
 
 }  // namespace slipway::constructs

@@ -1,12 +1,11 @@
-// The constructs that only move data. Each takes a plan whose map list is filled.
+// The constructs that only move data.
 #pragma once
 
-#include "constructs/plan.h"
+#include "constructs/operation.h"
 
 namespace slipway::constructs {
 
-Status enter_data(Plan& plan);
-Status exit_data(Plan& plan);
-Status update_data(Plan& plan, std::span<const StridedSection> strided);
+// The operation's map list must be filled. `strided` is for `target update`.
+Status move_data(Operation& operation, std::span<const StridedSection> strided);
 
 }  // namespace slipway::constructs

@@ -51,30 +51,34 @@ Status Device::start() {
   return services_.start();
 }
 
-Status Device::load(const std::shared_ptr<launch::Program>& program,
-                    const launch::Surroundings& surroundings) {
-  if (surroundings.shares_host_memory && !table_.shares_host_memory()) {
-    backend_->share_host_memory();
-    table_.share_host_memory();
-  }
-  if (const std::shared_lock lock(images_mutex_); images_.contains(program.get())) return {};
+void Device::share_host_memory() {
+  if (table_.shares_host_memory()) return;
+  backend_->share_host_memory();
+  table_.share_host_memory();
+}
+
+Result<std::shared_ptr<launch::Image>> Device::load(const std::shared_ptr<launch::Program>& program) {
+  if (const std::shared_lock lock(images_mutex_); images_.contains(program.get())) return nullptr;
   std::shared_ptr<launch::Image> image;
   {
     const std::scoped_lock lock(program->mutex);
     const auto bytes = backend_->choose(program->images);
-    if (!bytes) return {};
+    if (!bytes) return nullptr;
     image = std::make_shared<launch::Image>(services_, program, std::vector(bytes->begin(), bytes->end()));
   }
-
   if (auto loaded = image->load(); !loaded) return services_.explain(loaded.error());
-  const auto lane = lease_lane();
-  if (!lane) return lane.error();
-  if (auto started = image->start((*lane)->queue(), surroundings); !started)
+  return image;
+}
+
+Status Device::start(const std::shared_ptr<launch::Image>& image, const launch::Surroundings& surroundings) {
+  const auto executor = lease_executor();
+  if (!executor) return executor.error();
+  if (auto started = image->start((*executor)->queue(), surroundings); !started)
     return services_.explain(started.error());
   process_.events.emit(&observe::Listener::image_loaded, number_,
                        static_cast<const void*>(image->bytes().data()), image->bytes().size());
-  const std::scoped_lock lock(program->mutex);
-  return program->is_registered ? publish(image) : Status{};
+  const std::scoped_lock lock(image->program().mutex);
+  return image->program().is_registered ? publish(image) : Status{};
 }
 
 // The loader gives one host address to an inline variable or function that several libraries define. The
@@ -96,30 +100,35 @@ Status Device::publish(const std::shared_ptr<launch::Image>& image) {
   return {};
 }
 
-Status Device::unload(const launch::Program& program) {
+Status Device::run_destructors(const launch::Program& program) {
+  std::shared_ptr<launch::Image> image;
+  if (const std::shared_lock lock(images_mutex_); images_.contains(&program)) image = images_.at(&program);
+  if (!image) return {};
+  process_.events.emit(&observe::Listener::image_unloaded, number_,
+                       static_cast<const void*>(image->bytes().data()));
+  const auto executor = lease_executor();
+  if (!executor) return executor.error();
+  const Status destroyed = image->run_destructors((*executor)->queue());
+  return destroyed ? destroyed : services_.explain(destroyed.error());
+}
+
+void Device::unload(const launch::Program& program) {
   std::shared_ptr<launch::Image> image;
   {
     const std::unique_lock lock(images_mutex_);
     auto entry = images_.extract(&program);
-    if (entry.empty()) return {};
+    if (entry.empty()) return;
     image = std::move(entry.mapped());
     for (const launch::Kernel& kernel : image->kernels())
       if (const auto found = kernels_.find(kernel.symbol.host);
           found != kernels_.end() && found->second == &kernel)
         kernels_.erase(found);
-    for (const auto& [other, heir] : images_)
-      for (launch::Kernel& kernel : heir->kernels()) kernels_.emplace(kernel.symbol.host, &kernel);
+    for (const auto& [owner, other] : images_)
+      for (launch::Kernel& kernel : other->kernels()) kernels_.emplace(kernel.symbol.host, &kernel);
   }
   for (const auto& [symbol, device] : image->counterparts())
     if (const auto mapped = table_.locate(symbol.host); mapped && mapped->device == device)
       table_.remove_permanent(symbol.host, mapping::Lifetime::image);
-
-  process_.events.emit(&observe::Listener::image_unloaded, number_,
-                       static_cast<const void*>(image->bytes().data()));
-  const auto lane = lease_lane();
-  if (!lane) return lane.error();
-  const Status destroyed = image->run_destructors((*lane)->queue());
-  return destroyed ? destroyed : services_.explain(destroyed.error());
 }
 
 launch::Kernel* Device::find_kernel(const void* region) const {
@@ -135,38 +144,42 @@ std::shared_ptr<const backend::Kernel> Device::copy_kernel() const {
   return {image, image->copy_kernel()};
 }
 
-Result<LaneLease> Device::lease_lane() {
+Result<ExecutorLease> Device::lease_executor() {
   std::unique_lock turn(turn_, std::defer_lock);
   if (defers()) turn.lock();
-  const Result<Lane*> lane =
-      turn && latest_lane_ != nullptr && latest_lane_->try_claim() ? latest_lane_ : claim_lane();
-  if (!lane) return lane.error();
-  if (turn) latest_lane_ = *lane;
-  return LaneLease(*lane, {std::move(turn)});
+  const Result<Executor*> executor = turn && latest_executor_ != nullptr && latest_executor_->try_claim()
+                                         ? latest_executor_
+                                         : claim_executor();
+  if (!executor) return executor.error();
+  if (turn) {
+    latest_executor_ = *executor;
+    latest_executor_->hold_turn(std::move(turn));
+  }
+  return ExecutorLease(*executor);
 }
 
-Result<Lane*> Device::claim_lane() {
-  thread_local std::pair<std::uint64_t, Lane*> last_used;
+Result<Executor*> Device::claim_executor() {
+  thread_local std::pair<std::uint64_t, Executor*> last_used;
   if (last_used.first == serial_ && last_used.second->try_claim()) return last_used.second;
 
-  Lane* lane = claim_idle_lane();
-  if (lane == nullptr) {
+  Executor* executor = claim_idle_executor();
+  if (executor == nullptr) {
     auto queue = backend_->create_queue();
     if (!queue) return queue.error();
-    const std::scoped_lock lock(lanes_mutex_);
-    const memory::TransferResources resources{*backend_, pool(MemoryKind::pinned), process_.crew};
-    lane = lanes_.emplace_back(std::make_unique<Lane>(lanes_.size(), std::move(*queue), resources, services_))
-               .get();
-    lane->try_claim();
+    const std::scoped_lock lock(executors_mutex_);
+    executor =
+        executors_.emplace_back(std::make_unique<Executor>(*this, executors_.size(), std::move(*queue)))
+            .get();
+    executor->try_claim();
   }
-  last_used = {serial_, lane};
-  return lane;
+  last_used = {serial_, executor};
+  return executor;
 }
 
-Lane* Device::claim_idle_lane() {
-  const std::scoped_lock lock(lanes_mutex_);
-  const auto idle = std::ranges::find_if(lanes_, &Lane::try_claim);
-  return idle != lanes_.end() ? idle->get() : nullptr;
+Executor* Device::claim_idle_executor() {
+  const std::scoped_lock lock(executors_mutex_);
+  const auto idle = std::ranges::find_if(executors_, &Executor::try_claim);
+  return idle != executors_.end() ? idle->get() : nullptr;
 }
 
 Result<DeviceAddress> Device::allocate(MemoryKind kind, std::size_t bytes) {
@@ -174,6 +187,7 @@ Result<DeviceAddress> Device::allocate(MemoryKind kind, std::size_t bytes) {
   if (!block) return block.error();
   mark_used();
   note_exposure();
+  block->expose();
   const DeviceAddress address = block->address();
   const std::scoped_lock lock(allocations_mutex_);
   allocations_.emplace(address, std::pair(kind, std::move(*block)));
@@ -195,9 +209,9 @@ Result<memory::Block> Device::take_back(MemoryKind kind, DeviceAddress address) 
 void Device::release_idle_memory() {
   {
     const std::scoped_lock turn(turn_);
-    std::vector<LaneLease> idle;
-    while (Lane* lane = claim_idle_lane())
-      if (idle.emplace_back(lane)->backlog().is_empty()) lane->release_memory();
+    std::vector<ExecutorLease> idle;
+    while (Executor* executor = claim_idle_executor())
+      if (idle.emplace_back(executor)->backlog().is_empty()) executor->release_memory();
   }
   for (memory::Pool& each : pools_) each.trim();
 }

@@ -4,8 +4,8 @@
 #include <shared_mutex>
 #include <unordered_map>
 
+#include "constructs/executor.h"
 #include "constructs/explain.h"
-#include "constructs/lane.h"
 #include "launch/image.h"
 #include "mapping/table.h"
 #include "observe/events.h"
@@ -26,19 +26,23 @@ class Device {
   // Called once, before everything else.
   Status start();
 
-  // Does nothing for a program that is loaded already, or has no image for this device. One thread at a time.
-  Status load(const std::shared_ptr<launch::Program>& program, const launch::Surroundings& surroundings);
-  Status unload(const launch::Program& program);
+  // A program's code reaches the device in two steps, on one thread at a time. Only the first may call the
+  // dynamic loader. It gives null for a program that is loaded already, or has no image for this device.
+  Result<std::shared_ptr<launch::Image>> load(const std::shared_ptr<launch::Program>& program);
+  Status start(const std::shared_ptr<launch::Image>& image, const launch::Surroundings& surroundings);
+  void share_host_memory();
+  Status run_destructors(const launch::Program& program);
+  void unload(const launch::Program& program);
   [[nodiscard]] launch::Kernel* find_kernel(const void* region) const;
   // Null if no image has one.
   [[nodiscard]] std::shared_ptr<const backend::Kernel> copy_kernel() const;
 
-  // The calling thread's own lane if that is free, so that threads share nothing here.
-  // In deferred mode the lease holds the turn, and the lane is the one with the backlog.
-  Result<LaneLease> lease_lane();
+  // The calling thread's own executor if that is free, so that threads share nothing here.
+  // In deferred mode it holds the turn, and is the one with the backlog.
+  Result<ExecutorLease> lease_executor();
   // In deferred mode, constructs take turns, and each queues its work behind the backlog. One that will wait
-  // for the device gives up its turn once the backlog is done, so at most one lane has a backlog.
-  // The cpu device looks kernels up through the dynamic loader, which no thread may call during its turn.
+  // for the device gives up its turn once the backlog is done, so at most one executor has a backlog.
+  // A library's destructor waits for the turn, so no thread may call the dynamic loader during its own.
   [[nodiscard]] bool defers() const { return process_.settings.defer && info().is_gpu; }
 
   // Notes that code other than ours can reach some of the device's memory, or that kernels can reach the
@@ -46,9 +50,10 @@ class Device {
   void note_exposure() { has_exposures_ = true; }
   void expose(mapping::Mapping& mapping) {
     mapping.is_exposed = true;
+    if (mapping.storage) mapping.storage->expose();
     note_exposure();
   }
-  [[nodiscard]] bool has_exposures() const { return has_exposures_; }
+  [[nodiscard]] Exposure exposure() const { return {table_.shares_host_memory(), has_exposures_}; }
 
   Result<DeviceAddress> allocate(backend::MemoryKind kind, std::size_t bytes);
   Result<memory::Block> take_back(backend::MemoryKind kind, DeviceAddress address);
@@ -74,8 +79,8 @@ class Device {
 
  private:
   Status publish(const std::shared_ptr<launch::Image>& image);
-  Result<Lane*> claim_lane();
-  Lane* claim_idle_lane();
+  Result<Executor*> claim_executor();
+  Executor* claim_idle_executor();
 
   std::unique_ptr<backend::Device> backend_;
   const int number_;
@@ -95,10 +100,10 @@ class Device {
   std::unordered_map<DeviceAddress, std::pair<backend::MemoryKind, memory::Block>> allocations_;
 
   std::mutex turn_;
-  Lane* latest_lane_ = nullptr;  // The last to be leased with the turn.
+  Executor* latest_executor_ = nullptr;  // The last to be leased with the turn.
 
-  std::mutex lanes_mutex_;
-  std::vector<std::unique_ptr<Lane>> lanes_;
+  std::mutex executors_mutex_;
+  std::vector<std::unique_ptr<Executor>> executors_;
   const std::uint64_t serial_;  // Unlike an address, never reused by a later device.
 };
 

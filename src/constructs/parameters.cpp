@@ -44,7 +44,7 @@ bool has_disjoint_arrays(const protocol::KernelTraits& traits, const mapping::Ma
   absl::InlinedVector<std::pair<const Mapping*, bool>, 16> arrays;
   bool are_disjoint = true;
   for_each_parameter(maps, traits.disjoint_parameters, [&](const MapItem& item, std::uint64_t bit) {
-    if (item.type.has(MapType::firstprivate) && !item.type.has(MapType::literal)) return;
+    if (item.is_private()) return;
     // Nothing says how far a device pointer reaches.
     if (!item.is_data() || item.claim == MapItem::unmapped) {
       are_disjoint = false;

@@ -1,95 +1,100 @@
-// Turns one construct's map clauses into allocations, copies, pointer patches and releases on one lane.
+// What a construct does on a device, as plain data. Planners fill it in, and an executor runs it.
 #pragma once
 
-#include "constructs/device.h"
-#include "constructs/stopwatch.h"
-#include "constructs/strided.h"
+#include <algorithm>
+#include <variant>
+
+#include "launch/launcher.h"
+#include "mapping/map_list.h"
+#include "memory/transfers.h"
 
 namespace slipway::constructs {
 
-// A failure is not rolled back: the program ends, because the host's data may be stale.
-class Plan {
- public:
-  Plan(Device& device, LaneLease lane, const observe::Construct& construct);
-  ~Plan();
+// Only Drain and Wait make the host wait. Long lists of operands are the plan's, so that commands stay small.
+namespace command {
 
-  mapping::MapList& maps() { return work_.maps; }
-
-  // Finds or creates each item's mapping, and gathers what must be uploaded.
-  Status enter();
-  // Finds the mappings that exist.
-  Status find();
-  // Gather the copies of `target update`.
-  void gather_updates();
-  void gather_update(const StridedSection& section);
-
-  void attach(mapping::Mapping& holder, HostAddress pointer, DeviceAddress value);
-
-  void upload();
-  void download();
-  // Drops this construct's references, and gathers the copies back that this calls for.
-  bool leave(mapping::Table::Release which);
-  void gather_always_from();
-  // Waits for the lane. Then what has arrived is open to other threads, and what has left is gone.
-  Status wait();
-  // Waits for what earlier constructs left on the lane, and lets other threads' constructs go ahead.
-  Status settle();
-  // Whether the work so far could stay on the queue, as far as the lane is concerned.
-  [[nodiscard]] bool may_leave_work() const;
-  [[nodiscard]] bool touches_exposed_memory() const;
-  [[nodiscard]] bool has_attached() const { return has_attached_; }
-  // As wait(), but in deferred mode it leaves work that the host cannot observe on the queue.
-  Status end();
-  // Moves what the construct holds to the lane's backlog, and gives up the lane. Nothing may follow.
-  LaneLease hand_over();
-  // Drops every reference, a chain's too, and completes the copies back that this calls for.
-  Status leave_and_wait();
-
-  // The device's form of an address near an item, or the address itself if the item is not mapped.
-  [[nodiscard]] DeviceAddress translate(const mapping::MapItem& item, const void* host) const;
-  [[nodiscard]] const mapping::Mapping* mapping_of(const mapping::MapItem& item) const;
-  // Adds the construct's title and place, and what the data environment knows of the failure.
-  [[nodiscard]] Error explain(Error error, const launch::Kernel* kernel = nullptr) const;
-
-  template <class Event>
-  void emit(void (observe::Listener::*call)(const observe::Construct&, const Event&),
-            const Event& event) const {
-    events().emit(call, construct_, event);
-  }
-  // Listeners hear of a copy while the host's side of it can be read: a copy to the host, once it has
-  // arrived.
-  void report(const observe::CopyEvent& copy) const;
-  [[nodiscard]] const observe::Events& events() const { return device_.process().events; }
-  [[nodiscard]] const observe::Construct& construct() const { return construct_; }
-  Device& device() { return device_; }
-  Lane& lane() { return *lane_; }
-  Stopwatch& stopwatch() { return stopwatch_; }
-  Workspace& work() { return work_; }
-
- private:
-  Status give_storage();
-  void conclude();
-  void keep_temporary_blocks();
-  void gather_attachment(const mapping::MapItem& item);
-  void gather_copy(observe::Direction direction, const mapping::MapItem& item, HostAddress begin,
-                   std::size_t bytes);
-  void report_copy(observe::Direction direction, const mapping::MapItem& item,
-                   const memory::Piece& piece) const;
-  void report_claims() const;
-  void report(observe::MappingEvent::Action action, const mapping::Mapping& mapping) const;
-
-  Device& device_;
-  LaneLease lane_;
-  Workspace& work_;
-  observe::Construct construct_;
-  Stopwatch stopwatch_;
-  bool has_uploaded_ = false;
-  bool has_attached_ = false;
+// Waits for what earlier constructs left on the queue, and lets other threads' constructs go ahead.
+struct Drain {};
+// Consumes `uploads` and `patches`.
+struct Upload {};
+// Consumes `downloads`. The data is on the host after the next Wait.
+struct Download {};
+struct Launch {
+  const launch::Kernel* kernel;
+  launch::Launcher::Prepared prepared;
+  bool signals;  // It should tell the host of its end, if it can.
 };
+struct CopyOnDevice {
+  DeviceAddress to;
+  DeviceAddress from;
+  std::size_t bytes;
+};
+struct CopyBoxes {
+  std::span<const backend::BoxCopy> boxes;
+  observe::Direction direction;
+};
+struct Fill {
+  DeviceAddress start;
+  std::uint8_t value;
+  std::size_t bytes;
+};
+// Waits for the queue, and completes downloads and `inline_results`.
+struct Wait {};
+// In place of Wait: adds the construct, and the memory that its work uses, to the backlog.
+struct LeaveQueued {
+  const launch::Kernel* kernel;  // Null if the construct only moved data.
+};
+// Opens the mappings that have arrived to other threads, and removes those that have left.
+struct Commit {};
 
-// Where in its block a range goes, so that the struct or array around it is aligned as on the host.
-std::size_t alignment_padding(HostAddress base, HostAddress begin);
-// The alignment that a copy of this size gets in a block that it shares.
-std::size_t alignment_for(std::size_t bytes);
+}  // namespace command
+
+using Command =
+    std::variant<command::Drain, command::Upload, command::Download, command::Launch, command::CopyOnDevice,
+                 command::CopyBoxes, command::Fill, command::Wait, command::LeaveQueued, command::Commit>;
+
+// Reused from construct to construct, so that a warm one allocates nothing.
+struct Plan {
+  mapping::MapList maps;
+  std::vector<Command> commands;
+
+  std::vector<memory::Piece> uploads;
+  std::vector<memory::Patch> patches;
+  std::vector<memory::Piece> downloads;
+  std::vector<std::pair<HostAddress, HostAddress>> host_pointers;  // To put back after a download.
+  std::vector<observe::CopyEvent> unreported_downloads;
+  bool attaches = false;  // Some patch changes a pointer in mapped data.
+
+  std::vector<std::uint64_t> parameters;  // The first is left for the launch word.
+  std::vector<std::span<std::byte>> inline_results;
+  std::vector<DeviceAddress> private_copies;  // By item.
+  std::vector<memory::Block> temporary_blocks;
+  memory::Block private_scratch;
+
+  // These two add nothing if there is nothing to copy.
+  void add_upload() {
+    if (!uploads.empty() || !patches.empty()) commands.emplace_back(command::Upload{});
+  }
+  void add_download() {
+    if (!downloads.empty()) commands.emplace_back(command::Download{});
+  }
+  void add_wait() {
+    commands.emplace_back(command::Wait{});
+    commands.emplace_back(command::Commit{});
+  }
+
+  void clear() {
+    // One huge deep copy should not leave its lists behind for good.
+    constexpr std::size_t most_items_kept = 1 << 16;
+    if (std::max({maps.items.capacity(), uploads.capacity(), downloads.capacity()}) > most_items_kept)
+      *this = {};
+    maps.clear();
+    attaches = false;
+    parameters.clear();
+    inline_results.clear();
+    private_copies.clear();
+    temporary_blocks.clear();
+  }
+};
 
 }  // namespace slipway::constructs

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "constructs/target.h"
+#include "constructs/operation.h"
 
 namespace slipway::constructs {
 namespace {
@@ -16,17 +16,18 @@ void report(Device& device, observe::Construct routine, const observe::MappingEv
   device.process().events.emit(&observe::Listener::mapping, routine, event);
 }
 
-template <class Work>
-Status on_lane(Device& device, const observe::Construct& routine, Work work) {
-  auto lane = device.lease_lane();
-  if (!lane) return lane.error();
-  Plan plan(device, std::move(*lane), routine);
-  Status done = plan.settle();
-  if (done) {
-    work(plan);
-    done = plan.wait();
-  }
-  return done ? done : plan.explain(done.error());
+// `plan_work` adds the routine's commands.
+template <class PlanWork>
+Status run_and_wait(Device& device, const observe::Construct& routine, PlanWork plan_work) {
+  auto executor = device.lease_executor();
+  if (!executor) return executor.error();
+  Operation operation(std::move(*executor), routine);
+  Plan& plan = operation.plan();
+  plan.commands.emplace_back(command::Drain{});
+  plan_work(plan, operation.reporter());
+  plan.commands.emplace_back(command::Wait{});
+  const Status done = operation.run();
+  return done ? done : operation.explain(done.error());
 }
 
 Direction direction_of(Location to, Location from) {
@@ -88,21 +89,20 @@ Status copy_memory(Location to, Location from, std::size_t bytes, const observe:
     std::memmove(to.address, from.address, bytes);
     return {};
   }
-  return on_lane(*device, routine, [&](Plan& plan) {
+  return run_and_wait(*device, routine, [&](Plan& plan, const Reporter& reporter) {
     const Direction direction = direction_of(to, from);
-    plan.report(
-        observe::CopyEvent{direction, to.address, from.address, bytes, nullptr,
-                           from.device != nullptr ? std::optional(from.device->number()) : std::nullopt});
+    reporter.copy({direction, to.address, from.address, bytes, nullptr,
+                   from.device != nullptr ? std::optional(from.device->number()) : std::nullopt},
+                  plan);
     if (direction == Direction::between_devices)
-      plan.stopwatch().time(observe::Phase::device_copy, [&] {
-        plan.lane().queue().copy(as_device_address(to.address), as_device_address(from.address), bytes);
-      });
+      plan.commands.emplace_back(
+          command::CopyOnDevice{as_device_address(to.address), as_device_address(from.address), bytes});
     else if (direction == Direction::to_device)
-      plan.work().uploads.push_back({from.address, as_device_address(to.address), bytes});
+      plan.uploads.push_back({from.address, as_device_address(to.address), bytes});
     else
-      plan.work().downloads.push_back({to.address, as_device_address(from.address), bytes});
-    plan.upload();
-    plan.download();
+      plan.downloads.push_back({to.address, as_device_address(from.address), bytes});
+    plan.add_upload();
+    plan.add_download();
   });
 }
 
@@ -129,14 +129,14 @@ Status copy_rectangle(const RectangleSide& to, const RectangleSide& from, std::s
   const auto side_at = [&](const RectangleSide& side, std::byte* start) {
     return backend::BoxSide{start, side.dimensions.back() * element_bytes, side.dimensions.end()[-2]};
   };
-  return on_lane(*device, routine, [&](Plan& plan) {
+  std::vector<backend::BoxCopy> boxes;
+  return run_and_wait(*device, routine, [&](Plan& plan, const Reporter& reporter) {
     const Direction direction = direction_of(to.array, from.array);
-    const auto copy_box = [&](std::byte* to_box, std::byte* from_box) {
-      plan.report(observe::CopyEvent{direction, to_box, from_box, row_bytes * rows * planes});
-      plan.lane().queue().copy_box({side_at(to, to_box), side_at(from, from_box), row_bytes, rows, planes});
-    };
-    plan.stopwatch().time(observe::phase_of(direction),
-                          [&] { for_each_block(to, from, volume, element_bytes, inner, copy_box); });
+    for_each_block(to, from, volume, element_bytes, inner, [&](std::byte* to_box, std::byte* from_box) {
+      reporter.copy({direction, to_box, from_box, row_bytes * rows * planes}, plan);
+      boxes.push_back({side_at(to, to_box), side_at(from, from_box), row_bytes, rows, planes});
+    });
+    plan.commands.emplace_back(command::CopyBoxes{boxes, direction});
   });
 }
 
@@ -145,8 +145,8 @@ Status fill_memory(Location start, std::uint8_t value, std::size_t bytes, const 
     std::memset(start.address, value, bytes);
     return {};
   }
-  return on_lane(*start.device, routine, [&](Plan& plan) {
-    plan.lane().queue().fill(as_device_address(start.address), value, bytes);
+  return run_and_wait(*start.device, routine, [&](Plan& plan, const Reporter&) {
+    plan.commands.emplace_back(command::Fill{as_device_address(start.address), value, bytes});
   });
 }
 

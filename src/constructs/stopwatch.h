@@ -1,4 +1,4 @@
-// Times the phases of one construct by the device's own clock.
+// Times the phases of constructs by the device's own clock.
 #pragma once
 
 #include <absl/container/inlined_vector.h>
@@ -10,8 +10,8 @@ namespace slipway::constructs {
 
 class Stopwatch {
  public:
-  Stopwatch(backend::Queue& queue, bool is_on) : queue_(queue), is_on_(is_on) {}
-  [[nodiscard]] bool is_on() const { return is_on_; }
+  explicit Stopwatch(backend::Queue& queue) : queue_(queue) {}
+  void turn(bool on) { is_on_ = on; }
 
   // `enqueue` puts the phase's work on the queue.
   template <class Enqueue>
@@ -43,7 +43,7 @@ class Stopwatch {
 
  private:
   backend::Queue& queue_;
-  const bool is_on_;
+  bool is_on_ = false;
   absl::InlinedVector<observe::Span, backend::Queue::stamp_count / 2> spans_;
   observe::Clock::time_point last_end_;
 };

@@ -1,56 +1,35 @@
 // The target construct.
 #pragma once
 
-#include "constructs/plan.h"
+#include "constructs/operation.h"
 
 namespace slipway::constructs {
-
-// A lane with a backlog, on its way from one region of a chain of tasks to the next.
-struct Bequest {
-  Device* device = nullptr;
-  LaneLease lane;
-};
-
-// Both wait for a backlog, and explain any failure. The second does nothing outside deferred mode.
-Status settle(Bequest bequest);
-Status settle(Device& device);
-
-struct LaunchRequest {
-  launch::GridRequest grid;
-  Bequest* bequest = nullptr;  // Where the region may leave its lane in place of waiting.
-};
 
 // Has two halves, so that a nowait region can give its thread back while the device works.
 class TargetRegion {
  public:
-  TargetRegion(Device& device, LaneLease lane, const observe::Construct& construct, launch::Kernel& kernel)
-      : plan_(device, std::move(lane), construct), kernel_(kernel) {}
+  TargetRegion(ExecutorLease executor, const observe::Construct& construct, launch::Kernel& kernel)
+      : operation_(std::move(executor), construct), kernel_(kernel) {}
 
-  Plan& plan() { return plan_; }
+  mapping::MapList& maps() { return operation_.plan().maps; }
 
-  Status start(const LaunchRequest& request);
-  // Whether finish() has little or no waiting left to do.
-  [[nodiscard]] bool kernel_has_ended() {
-    return plan_.lane().launcher().has_been_signalled() || plan_.lane().queue().is_idle();
-  }
-  // Whether finish() will leave the kernel on the queue.
+  // `is_task` says that a target task will wait for whatever hand_over() gives it.
+  Status start(launch::GridRequest request, bool is_task);
+  // Whether the region needs no wait of its own. In deferred mode finish() then returns at once. Otherwise
+  // hand_over() takes its place.
   [[nodiscard]] bool stays_queued() const { return stays_queued_; }
+  ExecutorLease hand_over() { return operation_.hand_over(); }
+  // Whether finish() has little or no waiting left to do.
+  [[nodiscard]] bool kernel_has_ended() { return operation_.executor().is_nearly_idle(); }
   Status finish();
-  [[nodiscard]] Error explain(Error error);
+  [[nodiscard]] Error explain(Error error) const { return operation_.explain(std::move(error), &kernel_); }
 
  private:
-  [[nodiscard]] bool may_stay_queued();
-  Status prepare_to_wait(launch::Launcher::Prepared& launch);
-  void pass_results_by_value();
-  Status copy_private_items();
-  Result<DeviceAddress> reserve_private_scratch(std::size_t bytes);
-  void patch_captures();
-  void collect_parameters(protocol::LaunchWord word);
-  void report_launch(const LaunchRequest& request, const backend::Grid& grid);
+  [[nodiscard]] bool decide_to_stay_queued(bool is_task);
+  void report_launch(const launch::GridRequest& request, const backend::Grid& grid);
 
-  Plan plan_;
+  Operation operation_;
   launch::Kernel& kernel_;
-  Bequest* bequest_ = nullptr;
   bool stays_queued_ = false;
 };
 

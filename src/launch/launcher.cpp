@@ -49,10 +49,10 @@ bool Launcher::has_been_signalled() const {
          });
 }
 
-void Launcher::await_signal(bool kernel_is_last) {
+void Launcher::await_signal() {
   // A kernel that faults never signals, so the queue's own wait takes over.
   constexpr auto longest_spin = std::chrono::milliseconds(1);
-  if (flags_expected_ > 0 && kernel_is_last && !services_.device().info().checks_accesses) {
+  if (flags_expected_ > 0 && services_.device().info().trusts_signals) {
     const auto deadline = std::chrono::steady_clock::now() + longest_spin;
     while (!has_been_signalled() && std::chrono::steady_clock::now() < deadline) {
     }

@@ -23,9 +23,10 @@ class Launcher {
   // Asks the kernel to signal its end, if it can and its grid is small enough.
   void ask_for_signal(const Kernel& kernel, bool has_inline_results, Prepared& launch);
   [[nodiscard]] bool has_been_signalled() const;
-  // Spins for a short while. If the signal comes, and the kernel was the queue's last work, the queue need
-  // not wait.
-  void await_signal(bool kernel_is_last);
+  // Spins for a short while. If the signal comes, the queue need not wait.
+  void await_signal();
+  // For when the kernel is no longer the queue's last work.
+  void ignore_signal() { flags_expected_ = 0; }
 
   // Only while the queue is idle.
   void release_scratch();

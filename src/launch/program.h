@@ -30,7 +30,7 @@ struct Program {
 
   // The images lie in the library's own memory. They are cleared, under the mutex, as it is unloaded. Nobody
   // calls the dynamic loader with this mutex held, since the unloading thread holds the loader's lock.
-  std::mutex mutex = {};
+  mutable std::mutex mutex = {};
   std::vector<backend::Image> images = {};
   bool is_registered = true;
 };

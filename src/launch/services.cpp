@@ -96,7 +96,7 @@ Result<protocol::Heap> Services::heap(backend::Queue& queue) {
 
 Error Services::explain(Error fault) const {
   using protocol::FaultKind;
-  if (fault_report() == nullptr) return fault;
+  if (fault_report() == nullptr || fault.code == Errc::device_reset) return fault;
   const protocol::FaultReport& report = *fault_report();
   const std::string_view text = text_of(report.text);
   const auto with = [&](const std::string& cause, std::string remedy = {}) {

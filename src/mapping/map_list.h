@@ -54,6 +54,11 @@ struct MapItem {
   [[nodiscard]] bool is_data() const {
     return !type.has(MapType::literal | MapType::firstprivate | MapType::attach);
   }
+  [[nodiscard]] bool is_private() const {
+    return type.has(MapType::firstprivate) && !type.has(MapType::literal);
+  }
+  // A private pointer or descriptor whose target is mapped lies at `base`; any other item at `begin`.
+  [[nodiscard]] HostAddress source() const { return type.has(MapType::attach) ? base : begin; }
   [[nodiscard]] bool has_pointer() const { return type.has(MapType::pointer_and_object | MapType::attach); }
   // The array or struct that the section belongs to.
   [[nodiscard]] HostAddress section_base() const;
@@ -79,6 +84,11 @@ class MapList {
   void add(const MapItem& item, Mapper mapper = nullptr);
   void add_component(MapItem component);
   void clear();
+  // The device's form of an address near an item, or the address itself if the item is not mapped.
+  [[nodiscard]] DeviceAddress translate(const MapItem& item, const void* host) const {
+    return item.claim != MapItem::unmapped ? claims[item.claim].mapping->translate(host)
+                                           : as_device_address(host);
+  }
 
   std::vector<MapItem> items;
   std::vector<std::uint32_t> by_address;  // The items that are data.

@@ -11,17 +11,22 @@ constexpr std::size_t block_alignment = 256;
 constexpr std::size_t driver_page = 2 * mib;
 // Less than this is not worth a thread.
 constexpr std::size_t most_kept_for_good = 64 * mib;
+// The wait that ends a quarantine takes 5 us on an idle GPU. With this many blocks that is nothing.
+constexpr std::size_t most_quarantined_blocks = 1024;
 
 }  // namespace
 
 Block::~Block() {
-  if (pool_ != nullptr) pool_->release(address_, bytes_);
+  if (pool_ != nullptr) pool_->release(address_, bytes_, is_exposed_.load(std::memory_order_relaxed));
 }
 
 void Block::swap(Block& other) noexcept {
   std::swap(pool_, other.pool_);
   std::swap(address_, other.address_);
   std::swap(bytes_, other.bytes_);
+  const bool was_exposed = is_exposed_.load(std::memory_order_relaxed);
+  is_exposed_.store(other.is_exposed_.load(std::memory_order_relaxed), std::memory_order_relaxed);
+  other.is_exposed_.store(was_exposed, std::memory_order_relaxed);
 }
 
 Pool::Pool(backend::Device& device, backend::MemoryKind kind, PoolLimits limits)
@@ -45,27 +50,69 @@ Result<Block> Pool::allocate(std::size_t bytes) {
   } else {
     Lock lock(mutex_);
     const std::size_t rounded = round_up(bytes, block_alignment);
+    if (quarantined_bytes_ >= rounded && !has_room_for(rounded)) end_quarantine(lock);
     address = shares_a_chunk(rounded) ? take_range(lock, rounded) : take_chunk(lock, rounded);
   }
   if (!address) return address.error();
   return Block(this, *address, bytes);
 }
 
-void Pool::release(DeviceAddress address, std::size_t bytes) {
+void Pool::release(DeviceAddress address, std::size_t bytes, bool is_exposed) {
   if (bytes > std::min(limits_.largest_pooled, limits_.most_idle)) return device_.free(kind_, address);
   Lock lock(mutex_);
   const std::size_t rounded = round_up(bytes, block_alignment);
-  if (shares_a_chunk(rounded))
-    put_range(address, rounded);
-  else
-    put_chunk(address, rounded);
+  if (is_exposed) {
+    quarantine_.emplace_back(rounded, address);
+    quarantined_bytes_ += rounded;
+  } else {
+    put(address, rounded);
+  }
+  if (quarantine_.size() >= most_quarantined_blocks || spare_bytes() + unused_end_bytes_ > limits_.most_idle)
+    end_quarantine(lock);
   if (idle_bytes_ + unused_end_bytes_ > limits_.most_idle)
     free_idle_chunks(lock, limits_.most_idle - std::min(unused_end_bytes_, limits_.most_idle), Clock::now());
+  if (spare_bytes() <= most_kept_for_good) return;
+  if (!reaper_.joinable()) reaper_ = std::thread([this] { reap(); });
+  if (reaper_sleeps_) wake_reaper_.notify_one();
+}
+
+void Pool::put(DeviceAddress address, std::size_t bytes) {
+  if (shares_a_chunk(bytes))
+    put_range(address, bytes);
+  else
+    put_chunk(address, bytes);
 }
 
 void Pool::trim() {
   Lock lock(mutex_);
+  end_quarantine(lock);
   free_idle_chunks(lock, 0, Clock::now());
+}
+
+bool Pool::has_room_for(std::size_t bytes) const {
+  if (!shares_a_chunk(bytes)) return idle_chunk_for(bytes) != idle_chunks_.end();
+  return ranges_by_size_.lower_bound({bytes, {}}) != ranges_by_size_.end() ||
+         idle_chunk_for(limits_.shared_chunk) != idle_chunks_.end();
+}
+
+Pool::IdleChunks::const_iterator Pool::idle_chunk_for(std::size_t bytes) const {
+  const auto best = idle_chunks_.lower_bound({bytes, {}});
+  return best != idle_chunks_.end() && best->first.first <= 2 * chunk_bytes_for(bytes) ? best
+                                                                                       : idle_chunks_.end();
+}
+
+std::size_t Pool::chunk_bytes_for(std::size_t bytes) const {
+  return round_up(bytes, std::min(driver_page, limits_.shared_chunk));
+}
+
+void Pool::end_quarantine(Lock& lock) {
+  if (quarantine_.empty()) return;
+  const std::vector<SizeAndAddress> blocks = std::exchange(quarantine_, {});
+  quarantined_bytes_ = 0;
+  lock.unlock();
+  device_.wait_for_other_libraries();
+  lock.lock();
+  for (const auto& [bytes, address] : blocks) put(address, bytes);
 }
 
 Result<DeviceAddress> Pool::take_range(Lock& lock, std::size_t bytes) {
@@ -110,10 +157,9 @@ void Pool::add_range(DeviceAddress address, std::size_t bytes) {
 }
 
 Result<DeviceAddress> Pool::take_chunk(Lock& lock, std::size_t bytes) {
-  std::size_t chunk_bytes = round_up(bytes, std::min(driver_page, limits_.shared_chunk));
+  std::size_t chunk_bytes = chunk_bytes_for(bytes);
   Result<DeviceAddress> address;
-  if (const auto idle = idle_chunks_.lower_bound({bytes, {}});
-      idle != idle_chunks_.end() && idle->first.first <= 2 * chunk_bytes) {
+  if (const auto idle = idle_chunk_for(bytes); idle != idle_chunks_.end()) {
     std::tie(chunk_bytes, address) = idle->first;
     idle_chunks_.erase(idle);
     idle_bytes_ -= chunk_bytes;
@@ -133,9 +179,6 @@ void Pool::put_chunk(DeviceAddress address, std::size_t bytes) {
   unused_end_bytes_ -= chunk_bytes - bytes;
   idle_bytes_ += chunk_bytes;
   idle_chunks_.emplace(SizeAndAddress{chunk_bytes, address}, Clock::now());
-  if (idle_bytes_ <= most_kept_for_good) return;
-  if (!reaper_.joinable()) reaper_ = std::thread([this] { reap(); });
-  if (reaper_sleeps_) wake_reaper_.notify_one();
 }
 
 Result<DeviceAddress> Pool::ask_driver(std::size_t bytes) {
@@ -165,9 +208,10 @@ void Pool::reap() {
   Lock lock(mutex_);
   while (!closing_) {
     reaper_sleeps_ = true;
-    wake_reaper_.wait(lock, [&] { return closing_ || idle_bytes_ > most_kept_for_good; });
+    wake_reaper_.wait(lock, [&] { return closing_ || spare_bytes() > most_kept_for_good; });
     reaper_sleeps_ = false;
     wake_reaper_.wait_for(lock, limits_.idle_lifetime / 2, [&] { return closing_; });
+    end_quarantine(lock);
     free_idle_chunks(lock, most_kept_for_good, Clock::now() - limits_.idle_lifetime);
   }
 }

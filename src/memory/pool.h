@@ -5,10 +5,12 @@
 #include <absl/container/btree_map.h>
 #include <absl/container/btree_set.h>
 
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <mutex>
 #include <thread>
+#include <vector>
 
 #include "backends/backend.h"
 #include "support/sizes.h"
@@ -30,6 +32,8 @@ class Block {
 
   [[nodiscard]] DeviceAddress address() const { return address_; }
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
+  // Notes that the program knows the address, and so may have queued work on it through another library.
+  void expose() { is_exposed_ = true; }
 
  private:
   friend class Pool;
@@ -40,6 +44,7 @@ class Block {
   Pool* pool_ = nullptr;
   DeviceAddress address_{};
   std::size_t bytes_ = 0;
+  std::atomic<bool> is_exposed_ = false;
 };
 
 struct PoolLimits {
@@ -51,6 +56,9 @@ struct PoolLimits {
 
 // Small blocks share chunks and are merged when freed. A large block has a chunk to itself, so that a small
 // one that lives long never holds on to much. Blocks are aligned to 256 bytes.
+//
+// An exposed block is used again only after a wait for other libraries' work, as if cudaFree had freed it.
+// The wait is put off until memory is needed, so that one covers many blocks.
 class Pool {
  public:
   Pool(backend::Device& device, backend::MemoryKind kind, PoolLimits limits);
@@ -67,8 +75,15 @@ class Pool {
   using Clock = std::chrono::steady_clock;
   using Lock = std::unique_lock<std::mutex>;
   using SizeAndAddress = std::pair<std::size_t, DeviceAddress>;
+  using IdleChunks = absl::btree_map<SizeAndAddress, Clock::time_point>;
 
-  void release(DeviceAddress address, std::size_t bytes);
+  void release(DeviceAddress address, std::size_t bytes, bool is_exposed);
+  void put(DeviceAddress address, std::size_t bytes);
+  [[nodiscard]] bool has_room_for(std::size_t bytes) const;
+  [[nodiscard]] IdleChunks::const_iterator idle_chunk_for(std::size_t bytes) const;
+  [[nodiscard]] std::size_t chunk_bytes_for(std::size_t bytes) const;
+  void end_quarantine(Lock& lock);
+  [[nodiscard]] std::size_t spare_bytes() const { return idle_bytes_ + quarantined_bytes_; }
   [[nodiscard]] bool shares_a_chunk(std::size_t bytes) const { return bytes <= limits_.shared_chunk / 8; }
   Result<DeviceAddress> take_range(Lock& lock, std::size_t bytes);
   void put_range(DeviceAddress address, std::size_t bytes);
@@ -85,8 +100,10 @@ class Pool {
 
   std::mutex mutex_;
   absl::btree_map<DeviceAddress, std::size_t> chunks_in_use_;
-  absl::btree_map<SizeAndAddress, Clock::time_point> idle_chunks_;
+  IdleChunks idle_chunks_;
   std::size_t idle_bytes_ = 0;
+  std::vector<SizeAndAddress> quarantine_;
+  std::size_t quarantined_bytes_ = 0;
   std::size_t unused_end_bytes_ = 0;
   // The free parts of shared chunks, indexed twice. Neighbours within a chunk are always merged.
   absl::btree_map<DeviceAddress, std::size_t> ranges_by_address_;

@@ -20,6 +20,7 @@ enum class Errc : std::uint8_t {
   out_of_memory,
   kernel_fault,
   driver,
+  device_reset,  // Another library has destroyed all that we had on the device.
   unsupported,
 };
 

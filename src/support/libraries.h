@@ -1,10 +1,12 @@
-// Which loaded file an address lies in.
+// What the dynamic loader has loaded.
 #pragma once
 
 #include <dlfcn.h>
 #include <link.h>
 
 #include <cerrno>
+#include <cstdint>
+#include <functional>
 #include <optional>
 #include <string_view>
 
@@ -22,5 +24,9 @@ inline std::optional<LoadedFile> file_loaded_at(const void* address) {
   const char* path = found.dlfo_link_map->l_name;
   return LoadedFile{*path != 0 ? path : program_invocation_name, found.dlfo_map_start};
 }
+
+// Calls visit(name, place) for each relocation of a loaded file that names a symbol which it does not define.
+void for_each_import(std::uintptr_t base, const Elf64_Dyn* dynamic,
+                     const std::function<void(std::string_view, std::uintptr_t)>& visit);
 
 }  // namespace slipway

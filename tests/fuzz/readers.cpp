@@ -20,8 +20,9 @@ void require_inside(backend::Image part, backend::Image whole) {
 extern "C" int LLVMFuzzerTestOneInput(const std::byte* data, std::size_t size) {
   const backend::Image bytes(data, size);
   if (backend::identify(bytes).architecture().empty()) std::abort();
-  if (const auto names = backend::elf_symbol_names(bytes))
-    for (const std::string_view name : *names) require_inside(std::as_bytes(std::span(name)), bytes);
+  if (const auto symbols = backend::elf_symbols(bytes))
+    for (const backend::ElfSymbol& symbol : *symbols)
+      require_inside(std::as_bytes(std::span(symbol.name)), bytes);
   require_inside(backend::elf_section(bytes, ""), bytes);
   for (const backend::Image image : backend::unpack_images(bytes)) require_inside(image, bytes);
 

@@ -32,7 +32,7 @@ struct CUstream_st {
   std::size_t stamps = 0;
 };
 struct CUevent_st {
-  bool is_timed;
+  unsigned flags;
   Stream stream = nullptr;
   std::size_t number = 0;
 };
@@ -43,6 +43,9 @@ constexpr std::size_t memory_bytes = 2 * gib;
 constexpr auto invalid_value = static_cast<Code>(1);
 const long failing_call = mock::setting("MOCK_CUDA_FAIL_AT", 0);
 
+thread_local Context current_context = nullptr;
+thread_local CaptureMode capture_mode{};
+
 struct State {
   backend::Devices devices;
   std::mutex mutex;
@@ -50,6 +53,7 @@ struct State {
   long call_count = 0;
   std::map<DeviceAddress, std::pair<MemoryKind, std::size_t>> allocations;
   std::atomic<std::size_t> used_bytes = 0;
+  std::atomic<unsigned long long> context_id = 1;
   std::size_t stack_bytes = kib;
   std::mutex streams_mutex;
   std::set<Stream> streams;
@@ -69,6 +73,10 @@ Code code_of(const Result<T>& result) {
 
 template <class Work>
 Code call(std::string_view name, Work work) {
+  // The real driver would use another library's context, or end its graph capture.
+  if ((name == "cuMemHostAlloc" || name == "cuStreamQuery") &&
+      (current_context != reinterpret_cast<Context>(&state()) || capture_mode != CaptureMode::relaxed))
+    std::abort();
   mock::is_in_driver = true;
   std::unique_lock lock(state().mutex);
   ++state().calls[name];
@@ -96,7 +104,14 @@ Code allocate(MemoryKind kind, DeviceAddress* address, std::size_t bytes) {
   return Code::success;
 }
 
+void wait_for_all_streams() {
+  const std::scoped_lock lock(state().streams_mutex);
+  for (Stream stream : state().streams)
+    while (!stream->queue->is_idle()) std::this_thread::yield();
+}
+
 Code release(DeviceAddress address) {
+  wait_for_all_streams();
   const std::scoped_lock lock(state().mutex);
   const auto allocation = state().allocations.extract(address);
   if (allocation.empty()) std::abort();
@@ -120,6 +135,7 @@ int attribute(DeviceAttribute which) {
       {DeviceAttribute::threads_per_multiprocessor, info.threads_per_multiprocessor},
       {DeviceAttribute::major, 8},
       {DeviceAttribute::minor, 0},
+      {DeviceAttribute::concurrent_managed_access, mock::setting("MOCK_CUDA_CONCURRENT_ACCESS", 1)},
       {DeviceAttribute::pageable_memory_access, 0},
       {DeviceAttribute::shared_bytes_per_block, info.shared_bytes_per_team}};
   return static_cast<int>(values.at(which));
@@ -176,15 +192,14 @@ void destroy(Stream stream) {
 
 // A kernel that has signalled its end may still have threads to wind down.
 void unload(ModuleHandle handle) {
-  const std::scoped_lock lock(state().streams_mutex);
-  for (Stream stream : state().streams)
-    while (!stream->queue->is_idle()) std::this_thread::yield();
+  wait_for_all_streams();
   delete handle;
 }
 
 void record(CUevent_st& event, Stream stream) {
   event.stream = stream;
-  if (event.is_timed)
+  if ((event.flags & event_blocks_waiter) != 0) return;
+  if ((event.flags & event_without_timing) == 0)
     stream->queue->set_stamp(event.number = stream->stamps++ % backend::Queue::stamp_count);
   else
     stream->queue->set_mark(event.number = stream->marks++ % backend::Queue::mark_count);
@@ -243,7 +258,6 @@ MOCK(cuMemcpyHtoDAsync_v2, (DeviceAddress to, const void* from, std::size_t byte
 MOCK(cuMemcpyDtoHAsync_v2, (void* to, DeviceAddress from, std::size_t bytes, Stream stream),
      stream->queue->download(to, from, bytes))
 MOCK(cuMemcpyAsync, (DeviceAddress to, DeviceAddress from, std::size_t bytes, Stream stream), stream->queue->copy(to, from, bytes))
-MOCK(cuMemcpy, (void* to, const void* from, std::size_t bytes), void(std::memcpy(to, from, bytes)))
 MOCK(cuMemcpy3DAsync_v2, (const Copy3D* box, Stream stream),
      stream->queue->copy_box({side_of(box->to), side_of(box->from), box->width_bytes, box->height, box->depth}))
 MOCK(cuMemsetD8Async, (DeviceAddress to, unsigned char value, std::size_t bytes, Stream stream), stream->queue->fill(to, value, bytes))
@@ -252,10 +266,12 @@ MOCK(cuStreamDestroy_v2, (Stream stream), destroy(stream))
 // Calls must be numbered alike in every run that makes one fail.
 MOCK(cuStreamQuery, (Stream stream), failing_call > 0 || stream->queue->is_idle() ? code_of(stream->queue->wait()) : Code::not_ready)
 MOCK(cuStreamSynchronize, (Stream stream), code_of(stream->queue->wait()))
-MOCK(cuEventCreate, (Event* event, unsigned flags), void(*event = new CUevent_st{flags != event_without_timing}))
+MOCK(cuEventCreate, (Event* event, unsigned flags), void(*event = new CUevent_st{flags}))
 MOCK(cuEventDestroy_v2, (Event event), delete event)
 MOCK(cuEventRecord, (Event event, Stream stream), record(*event, stream))
 MOCK(cuEventQuery, (Event event), code_of(event->stream->queue->wait_for_mark(event->number)))
+MOCK(cuEventSynchronize, (Event event), code_of(event->stream->queue->wait()))
+MOCK(cuCtxSynchronize, (), wait_for_all_streams())
 MOCK(cuEventElapsedTime, (float* milliseconds, Event from, Event to), time_between(milliseconds, from, to))
 // clang-format on
 
@@ -272,7 +288,13 @@ Code cuLaunchKernel(Function function, unsigned teams_x, unsigned teams_y, unsig
   });
 }
 
-Code cuCtxSetCurrent(Context) { return Code::success; }
+Code cuCtxGetCurrent(Context* context) { return *context = current_context, Code::success; }
+Code cuCtxSetCurrent(Context context) { return current_context = context, Code::success; }
+Code cuCtxGetId(Context, unsigned long long* id) { return *id = state().context_id, Code::success; }
+Code cuDevicePrimaryCtxReset_v2(int) { return ++state().context_id, Code::success; }
+Code cuThreadExchangeStreamCaptureMode(CaptureMode* mode) {
+  return std::swap(*mode, capture_mode), Code::success;
+}
 Code cuGetErrorName(Code, const char** name) { return *name = "MOCK_ERROR", Code::success; }
 Code cuGetErrorString(Code code, const char** text) {
   *text = code == Code::illegal_address ? "an illegal memory access was encountered" : "the mock failed";

@@ -2,7 +2,7 @@
 // copies run with no GPU. Preload it into a program that was built for `virtual`.
 //
 // MOCK_CUDA_FAIL_AT=N makes the Nth call fail with MOCK_CUDA_ERROR. MOCK_CUDA_SM is the chip that images
-// claim.
+// claim, and MOCK_CUDA_CONCURRENT_ACCESS=0 a device that has no concurrent managed access.
 #pragma once
 
 #include <elf.h>

@@ -13,17 +13,19 @@ namespace {
 constexpr int n = 512;
 double a[n], b[n];
 
-// Polls are left out, since their number depends on time.
+// Polls and sleeps are left out, since their number depends on time.
 template <class Work>
 void expect_warm(Work work, long launches, long copies, long most_allocations) {
   work();
   const long allocations = call_driver<long>("mock_cuda_heap_allocations");
-  long polls = 0, launched = 0, copied = 0;
+  long polls = 0, sleeps = 0, launched = 0, copied = 0;
   const long calls = calls_in("", [&] {
-    polls = calls_in("cuStreamQuery",
-                     [&] { launched = calls_in("cuLaunch", [&] { copied = calls_in("cuMemcpy", work); }); });
+    polls = calls_in("cuStreamQuery", [&] {
+      sleeps = calls_in(
+          "cuEvent", [&] { launched = calls_in("cuLaunch", [&] { copied = calls_in("cuMemcpy", work); }); });
+    });
   });
-  CHECK(launched == launches && copied == copies && calls - polls == launches + copies);
+  CHECK(launched == launches && copied == copies && calls - polls - sleeps == launches + copies);
   CHECK(call_driver<long>("mock_cuda_heap_allocations") - allocations <= most_allocations);
 }
 
@@ -151,6 +153,7 @@ void memory_stays_flat() {
 void mapped_memory_can_be_exported() {
   char handle[64];
 #pragma omp target data map(a)
+  make_primary_context_current();
   CHECK(call_driver<int>("cuIpcGetMemHandle", handle, omp_get_mapped_ptr(a, 0)) == 0);
 }
 

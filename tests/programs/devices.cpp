@@ -1,6 +1,10 @@
 //! virtual virtual64 | SLIPWAY_VIRTUAL_DEVICES=3 | ok
 //! virtual | SLIPWAY_VIRTUAL_DEVICES=3 OMP_DEFAULT_DEVICE=2 LIBOMPTARGET_INFO=16 default_device | ok: ^(slipway: device 2: [^:]*)+slipway: device 2: [^:]*$
 //! virtual | SLIPWAY_VIRTUAL_DEVICES=2 memory_of_another_device | fails: on device 1: .*read of 4 bytes
+//! virtual | invalid_device_in_routine | fails: omp_target_alloc: the device number is omp_invalid_device
+//! virtual | OMP_TARGET_OFFLOAD=default invalid_device_in_routine | fails: omp_invalid_device
+//! virtual | absent_device_in_routine | fails: omp_target_is_present: there is no device 9
+//! virtual | OMP_TARGET_OFFLOAD=default absent_device_in_routine | ok
 #include "check.h"
 
 int counter = 5;
@@ -44,7 +48,42 @@ void memory_of_another_device() {
   opaque(+*elsewhere);
 }
 
+void every_number_of_the_host() {
+  int x = 0;
+  for (const int host : {opaque(-1), omp_get_initial_device()}) {
+    int on_host[2] = {};
+#pragma omp target enter data map(to : x) device(host)
+#pragma omp target device(host) map(on_host[0])
+    on_host[0] = omp_is_initial_device();
+#pragma omp target device(host) map(on_host[1]) nowait
+    on_host[1] = omp_is_initial_device();
+#pragma omp taskwait
+    CHECK(on_host[0] && on_host[1] && !omp_target_is_present(&x, 0));
+  }
+}
+
+void default_device_changes() {
+  int seen[4] = {};
+  void* blocks[4] = {};
+  for (int device = 0; device < 4; ++device) {
+    omp_set_default_device(device);
+    blocks[device] = omp_alloc(100, llvm_omp_target_host_mem_alloc);
+#pragma omp target map(seen[device]) nowait
+    seen[device] = omp_get_device_num();
+  }
+  for (int device = 0; device < 4; ++device) {
+    omp_set_default_device(3 - device);
+    omp_free(blocks[device], llvm_omp_target_host_mem_alloc);
+  }
+#pragma omp taskwait
+  CHECK_EACH(device, 4, seen[device] == device && blocks[device] != nullptr);
+}
+
+void invalid_device_in_routine() { omp_target_alloc(8, omp_invalid_device); }
+void absent_device_in_routine() { CHECK(omp_target_is_present(&counter, 9) == 0); }
+
 }  // namespace
 
-TEST_MAIN(CASE(separate_environments), CASE(copy_between_devices), NAMED_CASE(default_device),
-          NAMED_CASE(memory_of_another_device))
+TEST_MAIN(CASE(every_number_of_the_host), CASE(default_device_changes), NAMED_CASE(invalid_device_in_routine),
+          NAMED_CASE(absent_device_in_routine), CASE(separate_environments), CASE(copy_between_devices),
+          NAMED_CASE(default_device), NAMED_CASE(memory_of_another_device))

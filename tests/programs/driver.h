@@ -12,9 +12,18 @@ Result call_driver(const char* name, Arguments... arguments) {
   return reinterpret_cast<Result (*)(Arguments...)>(function)(arguments...);
 }
 
+inline void make_primary_context_current() {
+  void* context = nullptr;
+  CHECK(call_driver<int>("cuDevicePrimaryCtxRetain", &context, 0) == 0);
+  CHECK(call_driver<int>("cuCtxSetCurrent", context) == 0);
+}
+
 struct DeviceMemory {
   size_t free = 0, total = 0;
-  DeviceMemory() { CHECK(call_driver<int>("cuMemGetInfo_v2", &free, &total) == 0); }
+  DeviceMemory() {
+    make_primary_context_current();
+    CHECK(call_driver<int>("cuMemGetInfo_v2", &free, &total) == 0);
+  }
 };
 
 // Only the mock counts. These are the calls, of functions whose names start with `prefix`, that `work` makes.

@@ -4,6 +4,13 @@
 //! gpu cpu | load_a_thousand_times | ok
 //! gpu mock virtual cpu | everything_at_once | ok
 //! gpu virtual cpu | SLIPWAY_DEFER=1 SLIPWAY_PROFILE=1 everything_at_once | ok
+//! gpu mock virtual cpu | first_offload_during_a_load | ok
+//! gpu mock virtual cpu | OFFLOAD_IN_CONSTRUCTOR=1 several_libraries | ok
+//! gpu mock virtual cpu | SEED=1 threads_to_the_end | ok
+//! gpu cpu | SEED=2 threads_to_the_end | ok
+//! gpu cpu | SEED=3 OFFLOAD_IN_CONSTRUCTOR=1 threads_to_the_end | ok
+#include <unistd.h>
+
 #include "driver.h"
 
 #ifdef AS_LIBRARY
@@ -18,15 +25,26 @@ extern "C" int count_calls_on_device() {
   return result;
 }
 
+[[gnu::constructor]] static void offload_while_loading() {
+  if (getenv("OFFLOAD_IN_CONSTRUCTOR") == nullptr) return;
+  usleep(atoi(getenv("OFFLOAD_IN_CONSTRUCTOR")));
+  int on_host = 1;
+#pragma omp target map(from : on_host) nowait
+  on_host = omp_is_initial_device();
+#pragma omp taskwait
+  CHECK(on_host == 0);
+}
+
 #else
 
 #include <sys/mman.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
+#include <atomic>
 #include <fstream>
 #include <random>
 #include <string>
+#include <thread>
 #include <vector>
 
 namespace {
@@ -100,6 +118,29 @@ void everything_at_once() {
   CHECK(!omp_target_is_present(shared, 0));
 }
 
+// The program's own threads come and go, load libraries and run tasks, and two are still at it when it exits.
+void threads_to_the_end() {
+  static int shared[100];
+  static std::atomic<unsigned> next_seed = 100 * atoi(getenv("SEED"));
+  for (int i = 0; i < 100; ++i) shared[i] = i;
+  for (int thread = 0; thread < 2; ++thread)
+    std::thread([] {
+      for (;;) play(12 * next_seed++ + 6, shared, {});
+    }).detach();
+  for (int generation = 0; generation < 2; ++generation) {
+    std::vector<std::jthread> threads;
+    for (int thread = 0; thread < 4; ++thread)
+      threads.emplace_back(play, next_seed++, shared, copy_of_library());
+  }
+}
+
+void first_offload_during_a_load() {
+  setenv("OFFLOAD_IN_CONSTRUCTOR", "200000", 1);
+  const std::jthread loader([] { CHECK(Library(library_path)() == 1); });
+  usleep(100'000);
+  CHECK(runs_on_device());
+}
+
 void fork_before_first_use() {
   const pid_t child = fork();
   CHECK(runs_on_device());
@@ -113,7 +154,9 @@ void fork_before_first_use() {
 int main(int argc, char** argv) {
   library_path = std::string(argv[0]) + ".so";
   if (argv[1] == std::string("fork_before_first_use")) return fork_before_first_use(), 0;
-  const Case cases[] = {CASE(several_libraries), CASE(load_a_thousand_times), CASE(everything_at_once)};
+  if (argv[1] == std::string("first_offload_during_a_load")) return first_offload_during_a_load(), 0;
+  const Case cases[] = {CASE(threads_to_the_end), CASE(several_libraries), CASE(load_a_thousand_times),
+                        CASE(everything_at_once)};
   return run_cases(cases, argc, argv);
 }
 

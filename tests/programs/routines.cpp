@@ -1,4 +1,5 @@
 //! all | | ok
+//! all | OMP_TARGET_OFFLOAD=default bad_arguments_return_errors | ok
 //! virtual | SLIPWAY_VIRTUAL_SEED=3 | ok
 #include "check.h"
 
@@ -168,6 +169,6 @@ void interop_objects() {
 
 }  // namespace
 
-TEST_MAIN(CASE(copies), CASE(bad_arguments_return_errors), CASE(rectangles), CASE(asynchronous_forms),
+TEST_MAIN(CASE(copies), NAMED_CASE(bad_arguments_return_errors), CASE(rectangles), CASE(asynchronous_forms),
           CASE(association), CASE(memory_that_both_sides_reach), CASE(queries), CASE(pausing_keeps_mappings),
           CASE(interop_objects))

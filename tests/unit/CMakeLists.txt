@@ -1,5 +1,5 @@
 find_package(GTest REQUIRED)
-add_executable(unit_tests grid_test.cpp loop_split_test.cpp pool_test.cpp settings_test.cpp)
+add_executable(unit_tests grid_test.cpp loop_split_test.cpp planner_test.cpp pool_test.cpp scheduler_test.cpp settings_test.cpp)
 target_link_libraries(unit_tests PRIVATE slipway_core GTest::gmock_main)
 target_compile_definitions(unit_tests PRIVATE SLIPWAY_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 add_test(NAME unit COMMAND unit_tests)

@@ -44,8 +44,8 @@ Status print_kernels(std::unique_ptr<backend::Device> backend,
   memory::CopyCrew crew(1);
   constructs::Device device(std::move(backend), 0, {settings, events, crew});
   if (auto started = device.start(); !started) return started;
-  const auto lane = device.lease_lane();
-  if (!lane) return lane.error();
+  const auto executor = device.lease_executor();
+  if (!executor) return executor.error();
   std::print("Kernels on the {}\n", device.info().name);
   // A cpu image is a library, which needs the program around it.
   if (!device.info().is_gpu) {
@@ -55,12 +55,12 @@ Status print_kernels(std::unique_ptr<backend::Device> backend,
   }
   launch::Image image(device.services(), program, {bytes.begin(), bytes.end()});
   if (auto loaded = image.load(); !loaded) return loaded;
-  if (auto started = image.start((*lane)->queue(), {1, 0, 0, false}); !started) return started;
+  if (auto started = image.start((*executor)->queue(), {1, 0, 0, false}); !started) return started;
 
   constexpr std::string_view columns = "  {:<13}{:>10}{:>14}{:>14}{:>14}  {}\n";
   std::print(columns, "mode", "registers", "shared", "stack", "most threads", "function:line");
   for (launch::Kernel& kernel : image.kernels()) {
-    if (auto described = image.describe(kernel, (*lane)->queue()); !described) return described;
+    if (auto described = image.describe(kernel, (*executor)->queue()); !described) return described;
     const backend::KernelInfo& info = kernel.facts.info;
     std::print(columns, observe::mode_name(kernel.facts.environment.mode),
                info.registers > 0 ? std::to_string(info.registers) : "-",

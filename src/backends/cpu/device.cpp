@@ -2,13 +2,13 @@
 
 #include <dlfcn.h>
 #include <ffi.h>
-#include <link.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <unordered_map>
 
 #include "backends/image_format.h"
 #include "backends/thread_queue.h"
@@ -44,27 +44,28 @@ class Kernel final : public backend::Kernel {
 class Module final : public backend::Module {
  public:
   // The loader knows a library by its path, so the file stays open to keep its number from being reused.
-  Module(int file, void* library) : file_(file), library_(library) {}
+  // Symbols are looked up now, since the loader's lock may be held by a thread that waits for a launch.
+  Module(int file, void* library, std::span<const backend::ElfSymbol> symbols)
+      : file_(file), library_(library) {
+    for (const auto& [name, bytes] : symbols)
+      if (void* address = dlsym(library, std::string(name).c_str()))
+        symbols_.emplace(name, backend::Global{as_device_address(address), bytes});
+  }
   ~Module() override {
     dlclose(library_);
     close(file_);
   }
 
   Result<std::unique_ptr<backend::Kernel>> kernel(const std::string& name) override {
-    void* entry = dlsym(library_, name.c_str());
-    if (entry == nullptr)
+    const auto found = symbols_.find(name);
+    if (found == symbols_.end())
       return Error{Errc::bad_image, "the cpu image lacks the kernel " + name, "rebuild the program"};
-    return std::make_unique<Kernel>(entry);
+    return std::make_unique<Kernel>(as_pointer(found->second.address));
   }
 
   Result<std::optional<backend::Global>> global(const std::string& name) override {
-    void* address = dlsym(library_, name.c_str());
-    Dl_info place;
-    Elf64_Sym* symbol = nullptr;
-    if (address == nullptr ||
-        dladdr1(address, &place, reinterpret_cast<void**>(&symbol), RTLD_DL_SYMENT) == 0)
-      return std::nullopt;
-    return backend::Global{as_device_address(address), symbol != nullptr ? symbol->st_size : 0};
+    const auto found = symbols_.find(name);
+    return found != symbols_.end() ? std::optional(found->second) : std::nullopt;
   }
 
   Result<std::unique_ptr<backend::Kernel>> lifetime_kernel(backend::LifetimeStep) override { return nullptr; }
@@ -72,6 +73,7 @@ class Module final : public backend::Module {
  private:
   int file_;
   void* library_;
+  std::unordered_map<std::string, backend::Global> symbols_;
 };
 
 // A kernel on a thread of its own starts outside every host parallel region, as it would on a GPU.
@@ -97,12 +99,13 @@ class Device final : public backend::Device {
   Status start() override { return {}; }
 
   Result<std::unique_ptr<backend::Module>> load(backend::Image image) override {
-    if (auto intact = backend::elf_symbol_names(image); !intact) return intact.error();
+    const auto symbols = backend::elf_symbols(image);
+    if (!symbols) return symbols.error();
     const int file = memfd_create("slipway-cpu-image", MFD_CLOEXEC);
     const bool written = file >= 0 && write(file, image.data(), image.size()) == std::ssize(image);
     void* library =
         written ? dlopen(text::format("/proc/self/fd/{}", file).c_str(), RTLD_NOW | RTLD_LOCAL) : nullptr;
-    if (library != nullptr) return std::make_unique<Module>(file, library);
+    if (library != nullptr) return std::make_unique<Module>(file, library, *symbols);
     const std::string reason = written ? dlerror() : std::strerror(errno);
     if (file >= 0) close(file);
     return Error{Errc::bad_image, "the cpu image could not be loaded: " + reason};
@@ -139,7 +142,8 @@ class Device final : public backend::Device {
       .memory_bytes = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)),
       .multiprocessors = process_core_count(),
       .is_gpu = false,
-      .reaches_pageable_memory = true};
+      .reaches_pageable_memory = true,
+      .calls_loader = true};
 };
 
 }  // namespace

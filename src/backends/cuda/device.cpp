@@ -1,6 +1,7 @@
 #include "backends/cuda/device.h"
 
 #include <array>
+#include <mutex>
 #include <ranges>
 
 #include "backends/cuda/module.h"
@@ -39,7 +40,9 @@ class Device final : public backend::Device {
              .threads_per_multiprocessor = attribute(DeviceAttribute::threads_per_multiprocessor),
              .shared_bytes_per_team = attribute(DeviceAttribute::shared_bytes_per_block),
              .max_stack_bytes = 512 * kib,
-             .reaches_pageable_memory = attribute(DeviceAttribute::pageable_memory_access) != 0};
+             .reaches_pageable_memory = attribute(DeviceAttribute::pageable_memory_access) != 0,
+             // Without this, the host may touch managed memory only after a wait that the driver knows of.
+             .trusts_signals = attribute(DeviceAttribute::concurrent_managed_access) != 0};
     note(driver.device_memory(&info_.memory_bytes, handle));
   }
 
@@ -64,8 +67,11 @@ class Device final : public backend::Device {
 
   // The primary context is the CUDA runtime's too, so pointers pass between us and CUDA libraries.
   Status start() override {
-    return driver_.check(driver_.retain_primary_context(&cuda_.context, handle_), "start the GPU");
+    Code code = driver_.retain_primary_context(&cuda_.context, handle_);
+    if (code == Code::success) code = driver_.context_id(cuda_.context, &cuda_.context_id);
+    return driver_.check(code, "start the GPU");
   }
+  Status check_alive() override { return driver_.check(cuda_.check_context(), "reach the GPU"); }
   Result<std::unique_ptr<backend::Module>> load(backend::Image image) override {
     return load_module(cuda_, info_, image);
   }
@@ -76,30 +82,42 @@ class Device final : public backend::Device {
     void* pinned = nullptr;
     // An atomic operation on one or two bytes touches their whole word.
     bytes = std::max(bytes, round_up(bytes, sizeof(std::uint32_t)));  // Rounding can wrap.
-    const Code code = kind == MemoryKind::device ? cuda_->allocate(&address, bytes)
+    const Code code = kind == MemoryKind::device ? cuda_(&Driver::allocate, &address, bytes)
                       : kind == MemoryKind::managed
-                          ? cuda_->allocate_managed(&address, bytes, managed_attach_global)
-                          : cuda_->allocate_pinned(&pinned, bytes, host_memory_portable_and_mapped);
+                          ? cuda_(&Driver::allocate_managed, &address, bytes, managed_attach_global)
+                          : cuda_(&Driver::allocate_pinned, &pinned, bytes, host_memory_portable_and_mapped);
     if (code != Code::success) return driver_.describe(code, "allocate " + format_size(bytes));
     return kind == MemoryKind::pinned ? as_device_address(pinned) : address;
   }
   void free(MemoryKind kind, DeviceAddress address) override {
     if (kind == MemoryKind::pinned)
-      cuda_->free_pinned(as_pointer(address));
+      cuda_(&Driver::free_pinned, as_pointer(address));
     else
-      cuda_->free(address);
+      cuda_(&Driver::free, address);
+  }
+  // Freeing waits for every stream, and unlike cuCtxSynchronize it leaves a graph capture intact. While
+  // another tiny block keeps their page, it takes 5 us in place of 100.
+  void wait_for_other_libraries() override {
+    std::call_once(has_kept_page_, [&] { (void)allocate(MemoryKind::device, 1); });
+    if (const auto block = allocate(MemoryKind::device, 1))
+      free(MemoryKind::device, *block);
+    else
+      cuda_(&Driver::wait_for_context);
   }
   std::size_t free_memory() override {
     std::size_t free = 0;
     std::size_t total = 0;
-    cuda_->memory_info(&free, &total);
+    cuda_(&Driver::memory_info, &free, &total);
     return free;
   }
 
   Status pin(void* start, std::size_t bytes) override {
-    return driver_.check(cuda_->pin(start, bytes, host_memory_portable_and_mapped), "pin host memory");
+    return driver_.check(cuda_(&Driver::pin, start, bytes, host_memory_portable_and_mapped),
+                         "pin host memory");
   }
-  Status unpin(void* start) override { return driver_.check(cuda_->unpin(start), "unpin host memory"); }
+  Status unpin(void* start) override {
+    return driver_.check(cuda_(&Driver::unpin, start), "unpin host memory");
+  }
   bool is_pinned(const void* start, std::size_t bytes) override {
     MemoryType type = MemoryType::unknown;
     DeviceAddress range_start{};
@@ -108,7 +126,8 @@ class Device final : public backend::Device {
                      PointerAttribute::range_bytes};
     std::array<void*, 3> answers{&type, &range_start, &range_bytes};
     const DeviceAddress address = as_device_address(start);
-    return cuda_->pointer_attributes(asked.size(), asked.data(), answers.data(), address) == Code::success &&
+    return cuda_(&Driver::pointer_attributes, asked.size(), asked.data(), answers.data(), address) ==
+               Code::success &&
            type == MemoryType::host && address - range_start + bytes <= range_bytes;
   }
 
@@ -116,17 +135,18 @@ class Device final : public backend::Device {
     MemoryType type = MemoryType::unknown;
     auto asked = PointerAttribute::memory_type;
     void* answer = &type;
-    return cuda_->pointer_attributes(1, &asked, &answer, as_device_address(host)) != Code::success ||
+    return cuda_(&Driver::pointer_attributes, 1, &asked, &answer, as_device_address(host)) != Code::success ||
            type != MemoryType::unknown;
   }
 
   Result<std::size_t> reserve_stack(std::size_t bytes) override {
     std::size_t in_force = 0;
-    if (auto read = driver_.check(cuda_->get_limit(&in_force, Limit::stack_bytes), "tell the stack's size");
+    if (auto read =
+            driver_.check(cuda_(&Driver::get_limit, &in_force, Limit::stack_bytes), "tell the stack's size");
         !read)
       return read.error();
     if (in_force >= bytes) return in_force;
-    if (const Code code = cuda_->set_limit(Limit::stack_bytes, bytes); code != Code::success)
+    if (const Code code = cuda_(&Driver::set_limit, Limit::stack_bytes, bytes); code != Code::success)
       return driver_.describe(code, text::format("reserve {} of stack for each thread", format_size(bytes)));
     return bytes;
   }
@@ -147,6 +167,7 @@ class Device final : public backend::Device {
 
   const Driver driver_;
   BoundDriver cuda_{&driver_};
+  std::once_flag has_kept_page_;
   int handle_;
   Code failure_ = Code::success;
   unsigned sm_;

@@ -28,6 +28,13 @@ Error Driver::describe(Code code, std::string_view action) const {
             "the CUDA driver has shut down, because the program is exiting and another library started it",
             "use the device before the program exits, or run one target construct before the first call of "
             "that library"};
+  if (code == Code::context_destroyed)
+    return {Errc::device_reset,
+            "the GPU was reset, as by cudaDeviceReset, and lost the program's code and data",
+            "reset it only after the last construct that uses it"};
+  if (code == Code::not_initialized)
+    return {Errc::unusable_device, text::format("CUDA could not {}: {}", action, reason),
+            "a process that was forked after CUDA started cannot use it; fork earlier, or exec in the child"};
   if (is_kernel_fault(code))
     return {
         Errc::kernel_fault, "the kernel stopped: " + reason,

@@ -28,6 +28,7 @@ using Uuid = std::array<std::uint8_t, 16>;
 enum class Code : int {
   success = 0,
   out_of_memory = 2,
+  not_initialized = 3,
   deinitialized = 4,
   stub_library = 34,
   no_device = 100,
@@ -37,6 +38,7 @@ enum class Code : int {
   not_ready = 600,
   illegal_address = 700,
   launch_timeout = 702,
+  context_destroyed = 709,
   hardware_stack_error = 714,
   illegal_instruction = 715,
   misaligned_address = 716,
@@ -51,6 +53,7 @@ enum class DeviceAttribute : int {
   major = 75,
   minor = 76,
   pageable_memory_access = 88,
+  concurrent_managed_access = 89,
   shared_bytes_per_block = 97,
 };
 
@@ -63,10 +66,12 @@ enum class FunctionAttribute : int {
 };
 
 enum class PointerAttribute : int { memory_type = 2, range_start = 11, range_bytes = 12 };
+enum class CaptureMode : int { relaxed = 2 };
 enum class Limit : int { stack_bytes = 0 };
 enum class MemoryType : unsigned { unknown = 0, host = 1, unified = 4 };
 
 inline constexpr unsigned stream_non_blocking = 1;
+inline constexpr unsigned event_blocks_waiter = 1;
 inline constexpr unsigned event_without_timing = 2;
 inline constexpr unsigned host_memory_portable_and_mapped = 3;
 inline constexpr unsigned managed_attach_global = 1;
@@ -98,7 +103,11 @@ struct Copy3D {
   X(device_memory, cuDeviceTotalMem_v2, (std::size_t*, int))                                          \
   X(device_attribute, cuDeviceGetAttribute, (int*, DeviceAttribute, int))                             \
   X(retain_primary_context, cuDevicePrimaryCtxRetain, (Context*, int))                                \
+  X(context_id, cuCtxGetId, (Context, unsigned long long*))                                           \
+  X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, (CaptureMode*))                         \
+  X(get_context, cuCtxGetCurrent, (Context*))                                                         \
   X(set_context, cuCtxSetCurrent, (Context))                                                          \
+  X(wait_for_context, cuCtxSynchronize, ())                                                           \
   X(get_limit, cuCtxGetLimit, (std::size_t*, Limit))                                                  \
   X(set_limit, cuCtxSetLimit, (Limit, std::size_t))                                                   \
   X(load_module, cuModuleLoadData, (ModuleHandle*, const void*))                                      \
@@ -120,7 +129,6 @@ struct Copy3D {
   X(upload, cuMemcpyHtoDAsync_v2, (DeviceAddress, const void*, std::size_t, Stream))                  \
   X(download, cuMemcpyDtoHAsync_v2, (void*, DeviceAddress, std::size_t, Stream))                      \
   X(copy, cuMemcpyAsync, (DeviceAddress, DeviceAddress, std::size_t, Stream))                         \
-  X(copy_now, cuMemcpy, (DeviceAddress, DeviceAddress, std::size_t))                                  \
   X(copy_3d, cuMemcpy3DAsync_v2, (const Copy3D*, Stream))                                             \
   X(fill, cuMemsetD8Async, (DeviceAddress, unsigned char, std::size_t, Stream))                       \
   X(create_stream, cuStreamCreate, (Stream*, unsigned))                                               \
@@ -131,6 +139,7 @@ struct Copy3D {
   X(destroy_event, cuEventDestroy_v2, (Event))                                                        \
   X(record_event, cuEventRecord, (Event, Stream))                                                     \
   X(query_event, cuEventQuery, (Event))                                                               \
+  X(wait_for_event, cuEventSynchronize, (Event))                                                      \
   X(time_between, cuEventElapsedTime, (float*, Event, Event))                                         \
   X(launch, cuLaunchKernel,                                                                           \
     (Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Stream, void**,  \

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "backends/cuda/queue.h"
 #include "backends/image_format.h"
 #include "protocol/image.h"
 #include "support/format.h"
@@ -23,20 +24,20 @@ unsigned priority_of(std::string_view symbol) {
 class Module final : public backend::Module {
  public:
   Module(BoundDriver cuda, const backend::DeviceInfo& device, ModuleHandle handle,
-         std::vector<std::string_view> symbols)
+         std::vector<backend::ElfSymbol> symbols)
       : cuda_(cuda), device_(device), handle_(handle, {cuda}), symbols_(std::move(symbols)) {}
   ~Module() override {
-    for (const DeviceAddress array : function_arrays_) cuda_->free(array);
+    for (const DeviceAddress array : function_arrays_) cuda_(&Driver::free, array);
   }
 
   Result<std::unique_ptr<backend::Kernel>> kernel(const std::string& name) override {
     Function function = nullptr;
-    Code code = cuda_->find_function(&function, handle_.get(), name.c_str());
+    Code code = cuda_(&Driver::find_function, &function, handle_.get(), name.c_str());
     if (code == Code::not_found)
       return Error{Errc::bad_image, "the image lacks the kernel " + name, "rebuild the program"};
     const auto attribute = [&](FunctionAttribute which) {
       int value = 0;
-      if (code == Code::success) code = cuda_->function_attribute(&value, which, function);
+      if (code == Code::success) code = cuda_(&Driver::function_attribute, &value, which, function);
       return static_cast<std::uint32_t>(value);
     };
     const backend::KernelInfo info{.lanes = 32,
@@ -46,18 +47,17 @@ class Module final : public backend::Module {
                                    .frame_bytes = attribute(FunctionAttribute::local_bytes)};
     // This only permits launches above 48 KB. Each launch still takes just what it asks for.
     if (code == Code::success)
-      code = cuda_->set_function_attribute(
-          function, FunctionAttribute::max_dynamic_shared_bytes,
-          static_cast<int>(device_.shared_bytes_per_team - info.static_shared_bytes));
-    if (code != Code::success) return cuda_->describe(code, "load the kernel " + name);
+      code = cuda_(&Driver::set_function_attribute, function, FunctionAttribute::max_dynamic_shared_bytes,
+                   static_cast<int>(device_.shared_bytes_per_team - info.static_shared_bytes));
+    if (code != Code::success) return cuda_.driver->describe(code, "load the kernel " + name);
     return std::make_unique<Kernel>(cuda_, function, device_.multiprocessors, info);
   }
 
   Result<std::optional<backend::Global>> global(const std::string& name) override {
     backend::Global found{};
-    const Code code = cuda_->find_global(&found.address, &found.bytes, handle_.get(), name.c_str());
+    const Code code = cuda_(&Driver::find_global, &found.address, &found.bytes, handle_.get(), name.c_str());
     if (code == Code::not_found) return std::nullopt;
-    if (code != Code::success) return cuda_->describe(code, "look up " + name);
+    if (code != Code::success) return cuda_.driver->describe(code, "look up " + name);
     return found;
   }
 
@@ -65,8 +65,8 @@ class Module final : public backend::Module {
     const std::string word = step == backend::LifetimeStep::construct ? "init" : "fini";
     const std::string prefix = text::format("__{}_array_object_", word);
     std::vector<std::string_view> pointers;
-    std::ranges::copy_if(symbols_, std::back_inserter(pointers),
-                         [&](std::string_view symbol) { return symbol.starts_with(prefix); });
+    for (const backend::ElfSymbol& symbol : symbols_)
+      if (symbol.name.starts_with(prefix)) pointers.push_back(symbol.name);
     if (pointers.empty()) return nullptr;
     // Names are in the image's own order, so their addresses break ties.
     std::ranges::sort(pointers, {},
@@ -81,7 +81,9 @@ class Module final : public backend::Module {
   Status build_function_array(const std::string& word, std::span<const std::string_view> pointers) {
     constexpr std::string_view action = "list the image's constructors and destructors";
     DeviceAddress start{};
-    if (auto made = cuda_->check(cuda_->allocate(&start, pointers.size() * sizeof start), action); !made)
+    if (auto made =
+            cuda_.driver->check(cuda_(&Driver::allocate, &start, pointers.size() * sizeof start), action);
+        !made)
       return made;
     function_arrays_.push_back(start);
 
@@ -89,11 +91,14 @@ class Module final : public backend::Module {
     const auto address_of = [&](std::string_view name) {
       backend::Global found{};
       if (code == Code::success)
-        code = cuda_->find_global(&found.address, &found.bytes, handle_.get(), std::string(name).c_str());
+        code = cuda_(&Driver::find_global, &found.address, &found.bytes, handle_.get(),
+                     std::string(name).c_str());
       return found.address;
     };
+    const auto queue = create_queue(cuda_);
+    if (!queue) return queue.error();
     const auto copy_pointer = [&](DeviceAddress to, DeviceAddress from) {
-      if (code == Code::success) code = cuda_->copy_now(to, from, sizeof from);
+      if (code == Code::success) (*queue)->copy(to, from, sizeof from);
     };
     DeviceAddress end = start;
     for (const std::string_view pointer : pointers) {
@@ -102,14 +107,14 @@ class Module final : public backend::Module {
     }
     copy_pointer(address_of(text::format("__{}_array_start", word)), as_device_address(&start));
     copy_pointer(address_of(text::format("__{}_array_end", word)), as_device_address(&end));
-    // These copies use the default stream, which our queues do not follow.
-    return cuda_->check(code == Code::success ? cuda_->wait_for_stream(nullptr) : code, action);
+    const Status copied = (*queue)->wait();
+    return copied ? cuda_.driver->check(code, action) : copied;
   }
 
   BoundDriver cuda_;
   const backend::DeviceInfo& device_;
   OwnedModule handle_;
-  std::vector<std::string_view> symbols_;
+  std::vector<backend::ElfSymbol> symbols_;
   std::vector<DeviceAddress> function_arrays_;
 };
 
@@ -117,22 +122,22 @@ class Module final : public backend::Module {
 
 std::uint32_t Kernel::resident_teams(std::uint32_t threads, std::uint32_t dynamic_shared) const {
   int teams = 1;
-  cuda_->occupancy(&teams, function_, static_cast<int>(threads), dynamic_shared);
+  cuda_(&Driver::occupancy, &teams, function_, static_cast<int>(threads), dynamic_shared);
   return std::max(teams, 1) * multiprocessors_;
 }
 
 Result<std::unique_ptr<backend::Module>> load_module(BoundDriver cuda, const backend::DeviceInfo& device,
                                                      backend::Image image) {
-  auto symbols = backend::elf_symbol_names(image);
+  auto symbols = backend::elf_symbols(image);
   if (!symbols) return symbols.error();
   ModuleHandle handle = nullptr;
-  const Code code = cuda->load_module(&handle, image.data());
+  const Code code = cuda(&Driver::load_module, &handle, image.data());
   if (code == Code::success) return std::make_unique<Module>(cuda, device, handle, std::move(*symbols));
 
-  Error error = cuda->describe(code, "load the program's device image");
+  Error error = cuda.driver->describe(code, "load the program's device image");
   if (code == Code::invalid_image || code == Code::no_binary_for_gpu) {
     int version = 0;
-    cuda->driver_version(&version);
+    cuda.driver->driver_version(&version);
     error.remedy = text::format(
         "the driver supports CUDA {}.{}; rebuild with a toolkit no newer than that, or update it; if the "
         "toolkit is no newer, the image is damaged",

@@ -2,27 +2,29 @@
 
 #include <absl/container/inlined_vector.h>
 
+#include <algorithm>
 #include <chrono>
-#include <thread>
 
 #include "backends/cuda/module.h"
 
 namespace slipway::cuda {
 namespace {
 
-// Spins while a sleep would show in the wait's length, then sleeps for a small share of the time so far.
-template <class Query>
-Code poll(Query query) {
-  using Clock = std::chrono::steady_clock;
-  constexpr auto longest_spin = std::chrono::milliseconds(10);
-  constexpr int sleep_share = 200;
-  const auto start = Clock::now();
-  for (;;) {
-    if (const Code code = query(); code != Code::not_ready) return code;
-    if (const auto waited = Clock::now() - start; waited > longest_spin)
-      std::this_thread::sleep_for(std::min<Clock::duration>(waited / sleep_share, longest_spin));
+using Clock = std::chrono::steady_clock;
+
+// A thread that sleeps in the driver wakes 0.1 to 0.3 ms late on an H200, and one that spins holds a core. So
+// it spins briefly, or for longer if that would have seen the end of its last few long waits.
+class SpinLimit {
+ public:
+  [[nodiscard]] Clock::duration get() const { return near_misses_ >= 3 ? extended : brief; }
+  void note_wait(Clock::duration length) {
+    if (length > brief) near_misses_ = length < extended ? std::min(near_misses_ + 1, 3) : 0;
   }
-}
+
+ private:
+  static constexpr std::chrono::milliseconds brief{5}, extended{40};
+  int near_misses_ = 0;
+};
 
 Copy3DSide describe(const backend::BoxSide& side) {
   return {.address = as_device_address(side.start), .pitch = side.row_pitch, .height = side.rows_per_plane};
@@ -84,12 +86,12 @@ class Queue final : public backend::Queue {
     // A blocking wait makes the driver print what kernels have written. Even on an idle stream it takes 1.4
     // us.
     if (status_ && std::exchange(may_have_output_, false))
-      note("wait for the device", cuda_->wait_for_stream(stream_.get()));
+      note("wait for the device", cuda_(&Driver::wait_for_stream, stream_.get()));
     return status_;
   }
   void note_finished() override { has_work_ = false; }
   bool is_idle() override {
-    const Code code = status_ ? cuda_->query_stream(stream_.get()) : Code::success;
+    const Code code = status_ ? cuda_(&Driver::query_stream, stream_.get()) : Code::success;
     if (code != Code::not_ready) note("wait for the device", code);
     return code != Code::not_ready;
   }
@@ -105,14 +107,13 @@ class Queue final : public backend::Queue {
   void enqueue(std::string_view action, Function Driver::* function, Arguments... arguments) {
     has_work_ = true;
     last_stamp_ = nullptr;
-    if (status_) note(action, (cuda_.operator->()->*function)(arguments...));
+    if (status_) note(action, cuda_(function, arguments...));
   }
 
   Result<std::chrono::nanoseconds> time_between(Event earlier, Event later) {
     float milliseconds = 0;
-    const auto ask = cuda_->time_between;
-    if (status_) note("wait for the device", poll([&] { return ask(&milliseconds, earlier, later); }));
-    if (!status_) return status_.error();
+    if (auto ended = await(&Driver::time_between, &milliseconds, earlier, later); !ended)
+      return ended.error();
     return std::chrono::round<std::chrono::nanoseconds>(
         std::chrono::duration<double, std::milli>(milliseconds));
   }
@@ -126,21 +127,36 @@ class Queue final : public backend::Queue {
     enqueue("record an event", &Driver::record_event, event.get(), stream_.get());
   }
 
-  template <class Handle>
-  Status await(Code (*Driver::*query)(Handle), Handle handle) {
-    const auto ask = cuda_.operator->()->*query;
-    if (status_) note("wait for the device", poll([&] { return ask(handle); }));
+  // Until the query says something other than "not ready".
+  template <class Query, class... Arguments>
+  Status await(Query Driver::* query, Arguments... arguments) {
+    if (!status_) return status_;
+    const auto start = Clock::now();
+    Code code = Code::not_ready;
+    while (status_ && (code = cuda_(query, arguments...)) == Code::not_ready)
+      if (Clock::now() - start > spin_limit_.get()) sleep_until_idle();
+    spin_limit_.note_wait(Clock::now() - start);
+    if (status_) note("wait for the device", code);
     return status_;
   }
 
+  void sleep_until_idle() {
+    const bool had_work = has_work_;
+    record(alarm_, event_without_timing | event_blocks_waiter);
+    has_work_ = had_work;
+    if (status_) note("wait for the device", cuda_(&Driver::wait_for_event, alarm_.get()));
+  }
+
   void note(std::string_view action, Code code) {
-    if (code != Code::success) status_ = cuda_->describe(code, action);
+    if (code != Code::success) status_ = cuda_.driver->describe(code, action);
   }
 
   BoundDriver cuda_;
   OwnedStream stream_;
   std::array<OwnedEvent, mark_count> marks_;
   std::array<OwnedEvent, stamp_count> stamps_;
+  OwnedEvent alarm_;
+  SpinLimit spin_limit_;
   absl::InlinedVector<void*, 32> parameter_addresses_;
   Event last_stamp_ = nullptr;  // Set while a stamp is the last thing on the stream.
   Status status_;
@@ -152,8 +168,8 @@ class Queue final : public backend::Queue {
 
 Result<std::unique_ptr<backend::Queue>> create_queue(BoundDriver cuda) {
   Stream stream = nullptr;
-  if (const Code code = cuda->create_stream(&stream, stream_non_blocking); code != Code::success)
-    return cuda->describe(code, "create a stream");
+  if (const Code code = cuda(&Driver::create_stream, &stream, stream_non_blocking); code != Code::success)
+    return cuda.driver->describe(code, "create a stream");
   return std::make_unique<Queue>(cuda, stream);
 }
 

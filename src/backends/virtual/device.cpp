@@ -205,7 +205,8 @@ class Device final : public backend::Device {
               .shared_bytes_per_team = shared_bytes_per_team,
               .max_stack_bytes = max_stack_bytes,
               .reaches_pageable_memory = true,
-              .checks_accesses = true} {}
+              .checks_accesses = true,
+              .calls_loader = true} {}
 
   [[nodiscard]] const backend::DeviceInfo& info() const override { return info_; }
   [[nodiscard]] std::optional<backend::Image> choose(std::span<const backend::Image> images) const override {
