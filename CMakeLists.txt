@@ -3,8 +3,9 @@ project(Slipway VERSION 0.4.0 DESCRIPTION "An OpenMP GPU offload runtime for sto
 
 option(SLIPWAY_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(SLIPWAY_HOST_ONLY "Build only the host library, the slipway command and the unit tests" OFF)
+option(SLIPWAY_STATIC_CXX "Put the C++ library inside libomptarget.so, for systems whose own is old" OFF)
 option(SLIPWAY_CHECK_PASSES "Keep the assertions of the passes, and verify the code after each" OFF)
-set(SLIPWAY_CLANGS 22 19 CACHE STRING "The Clangs to build device libraries and plugins for, where they are installed")
+set(SLIPWAY_CLANGS 22 21 20 19 CACHE STRING "The Clangs to build device libraries and plugins for, where they are installed")
 set(SLIPWAY_SANITIZE "" CACHE STRING "Sanitizers for host code, such as address,undefined")
 
 include(cmake/Common.cmake)
@@ -15,6 +16,7 @@ add_subdirectory(tools/slipway)
 if(NOT SLIPWAY_HOST_ONLY)
   add_subdirectory(device)
   add_subdirectory(passes)
+  add_subdirectory(link)
   add_subdirectory(tools)
   include(cmake/Install.cmake)
 endif()

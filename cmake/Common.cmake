@@ -49,25 +49,26 @@ if(SLIPWAY_SANITIZE)
   add_link_options(-fsanitize=${SLIPWAY_SANITIZE})
 endif()
 
-# Clang 22 is needed. Clang 19 is served too if it, its tools and the Clang and LLVM headers are installed.
+# Clang 22 is needed. The others are served too if they, their tools and the Clang and LLVM headers are installed.
+# SLIPWAY_LLVM_PREFIX_<version> names one that has no llvm-config-<version> on PATH.
 set(SLIPWAY_LLVM_VERSIONS "")
 foreach(version ${SLIPWAY_CLANGS})
-  find_program(SLIPWAY_CLANG_${version} clang-${version})
   find_program(SLIPWAY_LLVM_CONFIG_${version} llvm-config-${version})
-  if(SLIPWAY_CLANG_${version} AND SLIPWAY_LLVM_CONFIG_${version})
+  if(NOT SLIPWAY_LLVM_PREFIX_${version} AND SLIPWAY_LLVM_CONFIG_${version})
     execute_process(COMMAND ${SLIPWAY_LLVM_CONFIG_${version}} --prefix OUTPUT_VARIABLE SLIPWAY_LLVM_PREFIX_${version}
                     OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
   endif()
-  if(EXISTS ${SLIPWAY_LLVM_PREFIX_${version}}/include/llvm/IR/Module.h AND
-     EXISTS ${SLIPWAY_LLVM_PREFIX_${version}}/include/clang/AST/AST.h AND
-     EXISTS ${SLIPWAY_LLVM_PREFIX_${version}}/bin/clang-linker-wrapper)
+  set(prefix ${SLIPWAY_LLVM_PREFIX_${version}})
+  if(prefix AND EXISTS ${prefix}/include/llvm/IR/Module.h AND EXISTS ${prefix}/include/clang/AST/AST.h AND
+     EXISTS ${prefix}/bin/clang-linker-wrapper)
+    set(SLIPWAY_CLANG_${version} ${prefix}/bin/clang-${version})
     list(APPEND SLIPWAY_LLVM_VERSIONS ${version})
   endif()
 endforeach()
 if(NOT 22 IN_LIST SLIPWAY_LLVM_VERSIONS)
   message(FATAL_ERROR "Slipway needs Clang 22, with its headers and LLVM's. On Debian, scripts/set-up installs them.")
 endif()
-find_library(SLIPWAY_LLVM_LIBRARY LLVM-22 PATHS ${SLIPWAY_LLVM_PREFIX_22}/lib REQUIRED)
+find_library(SLIPWAY_LLVM_LIBRARY LLVM-22 HINTS ${SLIPWAY_LLVM_PREFIX_22}/lib REQUIRED)
 
 # Third-party code is headers or linked statically, so that programs need only libc, libstdc++ and libomp.
 find_package(Threads REQUIRED)

@@ -1,4 +1,4 @@
-# The device runtime, for each Clang and GPU vendor. Clang 22 gets an archive of bitcode with one member for each
+# The device runtime, for each GPU vendor. Our own device link gets an archive of bitcode with one member for each
 # source file, so that a program's link reads only the parts that it uses, and image.bc, which every link takes.
 # Clang 19 takes its runtime from a host object, which holds the whole of it for both vendors.
 set(sources
@@ -21,7 +21,9 @@ function(add_bitcode output source)
     COMMENT "Building ${source}.cpp for ${triple} and Clang ${version}")
 endfunction()
 
-foreach(version ${SLIPWAY_LLVM_VERSIONS})
+set(versions ${SLIPWAY_LLVM_VERSIONS})
+list(FILTER versions INCLUDE REGEX "19|22")
+foreach(version ${versions})
   foreach(triple nvptx64-nvidia-cuda amdgcn-amd-amdhsa)
     set(objects ${CMAKE_CURRENT_BINARY_DIR}/clang-${version}/${triple})
     set(folder ${SLIPWAY_LIB_DIR}/clang-${version}/${triple})

@@ -1,4 +1,4 @@
-// The entry points that only Clang 19 calls, in terms of Clang 22's.
+// The entry points that only older Clangs call, in terms of Clang 22's.
 #include "device/state.h"
 
 using namespace slipway;

@@ -57,7 +57,7 @@ find_package(nlohmann_json REQUIRED)
 target_compile_options(slipway_core PUBLIC -idirafter ${SLIPWAY_OPENMP_HEADERS})
 target_precompile_headers(slipway_core PRIVATE <absl/container/btree_map.h> <absl/container/inlined_vector.h>
                           <algorithm> <chrono> <expected> <format> <mutex> <thread>)
-find_library(SLIPWAY_FFI libffi_pic.a REQUIRED)
+find_library(SLIPWAY_FFI NAMES libffi_pic.a libffi.a REQUIRED)
 target_link_libraries(slipway_core PUBLIC slipway_base PRIVATE ${SLIPWAY_FFI} nlohmann_json::nlohmann_json)
 
 # Clang links programs with -lomptarget, so that is the file's name.
@@ -76,12 +76,15 @@ add_library(omptarget SHARED
   abi/tools.cpp)
 # Linking libomp gives our calls its symbol versions, so that a libgomp in the process cannot take them, and makes it
 # outlive us at exit.
-target_link_libraries(omptarget PRIVATE slipway_core ${SLIPWAY_LIB_DIR}/libomp.so.5)
+target_link_libraries(omptarget PRIVATE slipway_core ${SLIPWAY_LIBOMP})
 target_precompile_headers(omptarget REUSE_FROM slipway_core)
 # The library has threads and process state, so dlclose must leave it loaded. Binding a symbol late could take the
 # loader's lock.
 target_link_options(omptarget PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/abi/exports.map
                                       LINKER:-z,nodelete,-z,now LINKER:-Bsymbolic-functions)
+if(SLIPWAY_STATIC_CXX)
+  target_link_options(omptarget PRIVATE -static-libstdc++ -static-libgcc)
+endif()
 set_target_properties(omptarget PROPERTIES DEFINE_SYMBOL "" INSTALL_RPATH $ORIGIN
                                            LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/abi/exports.map)
 

@@ -1,12 +1,14 @@
 // The Clang plugin that repairs each function's syntax tree before code is generated from it. The wrappers
 // always load it.
 #include <clang/AST/ASTMutationListener.h>
+#include <clang/AST/Attr.h>
 #include <clang/AST/ExprCXX.h>
 #include <clang/Basic/SourceManager.h>
 #include <clang/Frontend/FrontendPluginRegistry.h>
 #include <clang/Sema/SemaConsumer.h>
 
 #include "passes/frontend/repairs.h"
+#include "protocol/driver.h"
 
 namespace slipway::frontend {
 namespace {
@@ -19,6 +21,7 @@ class Repairer final : public SemaConsumer, public ASTMutationListener {
   // the option once, between these two calls. Sema would reject valid programs under it.
   void Initialize(ASTContext& context) override {
     context_ = &context;
+    if (language().OpenMPIsTargetDevice) drop_orphaned_notes(context.getDiagnostics());
     was_in_cuda_mode_ = language().OpenMPCUDAMode;
     language().OpenMPCUDAMode = true;
   }
@@ -52,6 +55,8 @@ class Repairer final : public SemaConsumer, public ASTMutationListener {
   // A template is repaired in each of its instantiations, which come here too.
   void visit(Decl& declaration) {
     if (!is_on() || declaration.isFromASTFile() || declaration.isTemplated()) return;
+    if (const auto* mark = declaration.getAttr<OMPDeclareTargetDeclAttr>())
+      refuse_without_device(mark->getRange().getBegin());
     if (auto* function = dyn_cast<FunctionDecl>(&declaration)) {
       Stmt* body = function->doesThisDeclarationHaveABody() ? function->getBody() : nullptr;
       visit(body, *function);
@@ -65,6 +70,14 @@ class Repairer final : public SemaConsumer, public ASTMutationListener {
     } else if (auto* scope = dyn_cast<DeclContext>(&declaration)) {
       for (Decl* inner : scope->noload_decls()) visit(*inner);
     }
+  }
+
+  void refuse_without_device(SourceLocation place) const {
+    if (refusal_ == nullptr || !is_on() || place.isInvalid() ||
+        context_->getSourceManager().isInSystemHeader(place))
+      return;
+    Builder(*context_, place).refuse(place, "this needs a device");
+    llvm::errs() << refusal_ << '\n';
   }
 
   // It may hold a lambda.
@@ -103,6 +116,9 @@ class Repairer final : public SemaConsumer, public ASTMutationListener {
 
   Stmt* repair(OMPExecutableDirective& directive, DeclContext& owner) {
     const Builder build(*context_, directive.getBeginLoc());
+    if (const OpenMPDirectiveKind kind = directive.getDirectiveKind();
+        isOpenMPTargetExecutionDirective(kind) || isOpenMPTargetDataManagementDirective(kind))
+      refuse_without_device(directive.getBeginLoc());
     prepare_conditional_lastprivates(build, directive);
     mark_device_clause(build, directive);
     keep_targetsync(build, directive);
@@ -115,6 +131,7 @@ class Repairer final : public SemaConsumer, public ASTMutationListener {
     return honour_nowait(build, directive, owner, passes_temporary);
   }
 
+  const char* const refusal_ = std::getenv(protocol::refusal_variable);
   ASTContext* context_ = nullptr;
   bool was_in_cuda_mode_ = false;
   llvm::DenseSet<const Stmt*> repaired_;

@@ -6,6 +6,8 @@
 
 namespace slipway::frontend {
 
+void drop_orphaned_notes(clang::DiagnosticsEngine& engine);
+
 void describe_sections(const Builder& build, clang::OMPTargetUpdateDirective& update);
 void mark_device_clause(const Builder& build, clang::OMPExecutableDirective& directive);
 void keep_targetsync(const Builder& build, clang::OMPExecutableDirective& directive);

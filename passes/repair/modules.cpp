@@ -7,6 +7,7 @@
 #include "passes/common/inlining.h"
 #include "passes/common/kernels.h"
 #include "passes/repair/repairs.h"
+#include "protocol/driver.h"
 
 namespace slipway::passes {
 
@@ -90,8 +91,16 @@ void add_traits(Module& module) {
   }
 }
 
+// Only the link's options tell real code from the virtual GPU's.
+void refuse_link(Module& module) {
+  if (const char* refusal = std::getenv(protocol::refusal_variable))
+    module.getContext().emitError(
+        Twine("the objects have device code, so the link needs their architecture\n") + refusal);
+}
+
 }  // namespace
 
+const Pass refuse_without_device{"slipway-refuse-without-device", refuse_link};
 const Pass retire_openmp_opt{"slipway-retire-openmp-opt", drop_openmp_flag};
 const Pass prepare_kernels{"slipway-prepare-kernels", prepare};
 const Pass drop_vectorisation_demands{"slipway-drop-vectorisation-demands", drop_demands};

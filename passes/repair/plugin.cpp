@@ -27,6 +27,7 @@ constexpr std::array all{&retire_openmp_opt,
                          &call_vendor_math,
                          &translate_indirect_calls,
                          &mark_program,
+                         &refuse_without_device,
                          &name_missing_fortran_routines,
                          &drop_needless_translations,
                          &share_locals,
@@ -51,8 +52,8 @@ void after_compiling(ModulePassManager& passes) {
 }
 
 void before_linking(ModulePassManager& passes, OptimizationLevel) {
-  passes.addPass(Steps(
-      {&retire_openmp_opt, &name_missing_fortran_routines, &drop_needless_translations, &share_locals}));
+  passes.addPass(Steps({&refuse_without_device, &retire_openmp_opt, &name_missing_fortran_routines,
+                        &drop_needless_translations, &share_locals}));
 }
 
 void after_linking(ModulePassManager& passes, OptimizationLevel level) {

@@ -26,6 +26,7 @@ extern const Pass call_vendor_math;
 extern const Pass translate_indirect_calls;
 extern const Pass mark_program;
 
+extern const Pass refuse_without_device;
 extern const Pass name_missing_fortran_routines;
 extern const Pass drop_needless_translations;
 extern const Pass share_locals;

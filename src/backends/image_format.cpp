@@ -86,6 +86,7 @@ ImageFormat identify(Image image) {
   switch (header->e_machine) {
     case EM_CUDA:
       return identify_cubin(image, *header);
+    case EM_AARCH64:
     case EM_X86_64:
       return {ImageKind::host};
     case EM_AMDGPU:

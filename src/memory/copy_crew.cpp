@@ -1,7 +1,5 @@
 #include "memory/copy_crew.h"
 
-#include <immintrin.h>
-
 #include <algorithm>
 #include <chrono>
 #include <cstring>
@@ -73,7 +71,7 @@ void CopyCrew::help() {
   while (!closing_) {
     work_on_tasks();
     const auto idle_since = Clock::now();
-    while (unclaimed_ == 0 && Clock::now() - idle_since < longest_spin) _mm_pause();
+    while (unclaimed_ == 0 && Clock::now() - idle_since < longest_spin) relax_core();
     if (unclaimed_ > 0) continue;
     std::unique_lock lock(sleep_mutex_);
     ++sleepers_;

@@ -1,5 +1,6 @@
 #include "observe/ompt.h"
 
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -190,7 +191,7 @@ void Ompt::launched(const Construct& construct) {
 void Ompt::record(const Construct& construct, ompt_record_ompt_t record, std::optional<Phase> phase) {
   DeviceTrace& trace = trace_of(construct.device);
   if (!trace.is_recording()) return;
-  thread_local const ompt_id_t thread = gettid();
+  thread_local const ompt_id_t thread = syscall(SYS_gettid);
   record.thread_id = thread;
   record.time = record.type == ompt_callback_target_data_op ? record.record.target_data_op.end_time
                                                             : device_time(Clock::now());

@@ -9,4 +9,13 @@ unsigned unshared_core_count();
 // Frees the calling thread from the binding that it inherited.
 void use_all_process_cores();
 
+// For the body of a loop that spins.
+inline void relax_core() {
+#ifdef __x86_64__
+  __builtin_ia32_pause();
+#else
+  asm volatile("yield");
+#endif
+}
+
 }  // namespace slipway

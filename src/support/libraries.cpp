@@ -1,9 +1,30 @@
 #include "support/libraries.h"
 
+#include <algorithm>
+#include <cerrno>
 #include <map>
 #include <span>
 
 namespace slipway {
+
+std::optional<LoadedFile> file_loaded_at(const void* address) {
+  std::pair search(reinterpret_cast<std::uintptr_t>(address), std::optional<LoadedFile>());
+  dl_iterate_phdr(
+      [](dl_phdr_info* file, std::size_t, void* state) {
+        auto& [wanted, found] = *static_cast<decltype(search)*>(state);
+        const std::span segments(file->dlpi_phdr, file->dlpi_phnum);
+        const auto holds = [&](const Elf64_Phdr& segment) {
+          return segment.p_type == PT_LOAD && wanted - (file->dlpi_addr + segment.p_vaddr) < segment.p_memsz;
+        };
+        if (std::ranges::none_of(segments, holds)) return 0;
+        const Elf64_Phdr& first = *std::ranges::find(segments, PT_LOAD, &Elf64_Phdr::p_type);
+        found = {*file->dlpi_name != 0 ? file->dlpi_name : program_invocation_name,
+                 reinterpret_cast<const void*>(file->dlpi_addr + first.p_vaddr)};
+        return 1;
+      },
+      &search);
+  return search.second;
+}
 
 void for_each_import(std::uintptr_t base, const Elf64_Dyn* dynamic,
                      const std::function<void(std::string_view, std::uintptr_t)>& visit) {

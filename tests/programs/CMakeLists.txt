@@ -126,7 +126,7 @@ if(SLIPWAY_TEST_GPU)
   get_property(gpu_programs GLOBAL PROPERTY gpu_programs)
   file(MAKE_DIRECTORY ${bundle}/bin ${bundle}/lib ${bundle}/sources)
   add_custom_target(gpu-tests
-    COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:omptarget> ${SLIPWAY_LIB_DIR}/libomp.so.5 ${bundle}/lib
+    COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:omptarget> ${SLIPWAY_LIBOMP} ${bundle}/lib
     COMMAND ${CMAKE_COMMAND} -E copy ${sources} ${bundle}/sources
     COMMAND ${CMAKE_COMMAND} -E copy ${PROJECT_SOURCE_DIR}/tests/run-program ${PROJECT_SOURCE_DIR}/tests/run-on-gpu
             ${PROJECT_SOURCE_DIR}/tests/run-under-sanitizer $<TARGET_FILE:slipway> ${bundle}

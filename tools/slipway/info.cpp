@@ -36,6 +36,11 @@ void print_device(const backend::DeviceInfo& info) {
   std::print("\n    unified_shared_memory: {}\n", info.reaches_pageable_memory ? "yes" : "no");
 }
 
+void print_kernel_places(const launch::Program& program) {
+  for (const launch::Symbol& symbol : program.symbols)
+    std::print("  {}\n", observe::place_of_kernel(symbol.name));
+}
+
 // Loads the image as the program would, so that it fails in the same ways.
 Status print_kernels(std::unique_ptr<backend::Device> backend,
                      const std::shared_ptr<launch::Program>& program, const Settings& settings) {
@@ -49,8 +54,7 @@ Status print_kernels(std::unique_ptr<backend::Device> backend,
   std::print("Kernels on the {}\n", device.info().name);
   // A cpu image is a library, which needs the program around it.
   if (!device.info().is_gpu) {
-    for (const launch::Symbol& symbol : program->symbols)
-      std::print("  {}\n", observe::place_of_kernel(symbol.name));
+    print_kernel_places(*program);
     return {};
   }
   launch::Image image(device.services(), program, {bytes.begin(), bytes.end()});
@@ -108,7 +112,8 @@ Status print_program(const std::string& name, const Settings& settings) {
     }
   }
   if (first) return print_kernels(std::move(first), *program, settings);
-  std::print("  none that can run it\n");
+  std::print("  none that can run it\nKernels\n");
+  print_kernel_places(**program);
   return obstacle.value_or(Error{Errc::no_device, "there is no device"});
 }
 

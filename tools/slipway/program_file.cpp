@@ -50,7 +50,7 @@ Result<std::shared_ptr<launch::Program>> read_program(const std::string& name) {
   const auto file = map_file(name);
   if (!file) return file.error();
   if (backend::identify(*file).kind != backend::ImageKind::host)
-    return Error{Errc::bad_argument, name + " is not an x86-64 executable or shared library",
+    return Error{Errc::bad_argument, name + " is not a 64-bit Linux executable or shared library",
                  "name the program itself, not a script that starts it"};
   auto program = std::make_shared<launch::Program>();
   program->images = backend::unpack_images(backend::elf_section(*file, ".llvm.offloading"));

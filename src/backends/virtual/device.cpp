@@ -47,7 +47,9 @@ class TeamOrder {
 
 // What a device's queues, modules and kernels share.
 struct Machine {
-  Arena memory{default_capacity()};
+  explicit Machine(std::size_t share) : memory(share) {}
+
+  Arena memory;
   std::optional<std::uint64_t> seed;
   std::atomic<std::size_t> stack_bytes = default_stack_bytes;
   std::atomic<bool> may_use_host_memory = false;
@@ -69,9 +71,11 @@ struct Machine {
   Status run(Launch& launch) {
     const TeamOrder order(launch.team_count(), seed);
     std::atomic<std::uint64_t> next = 0;
+    // The stacks of a worker take over half a gibibyte of address space.
+    static const std::uint64_t most_workers = std::max<std::size_t>(share_of_address_space(4) / gib, 1);
     // Only one host thread makes a seed's order repeatable.
     const std::uint64_t workers =
-        seed ? 1 : std::min<std::uint64_t>(process_core_count(), launch.team_count());
+        seed ? 1 : std::min<std::uint64_t>({process_core_count(), launch.team_count(), most_workers});
     std::vector<std::thread> helpers;
     while (helpers.size() + 1 < workers)
       helpers.emplace_back([&] {
@@ -194,12 +198,14 @@ class Queue final : public backend::ThreadQueue {
 
 class Device final : public backend::Device {
  public:
-  Device(unsigned number, std::optional<std::uint64_t> seed)
-      : seed_(seed),
+  // `share` is as for an arena.
+  Device(unsigned number, std::size_t share, std::optional<std::uint64_t> seed)
+      : share_(share),
+        seed_(seed),
         info_{.name = "virtual GPU",
               .architecture = "virtual",
               .uid = text::format("VIRTUAL-{}", number),
-              .memory_bytes = default_capacity(),
+              .memory_bytes = Arena::capacity_for(share),
               .multiprocessors = multiprocessors,
               .threads_per_multiprocessor = threads_per_multiprocessor,
               .shared_bytes_per_team = shared_bytes_per_team,
@@ -214,7 +220,7 @@ class Device final : public backend::Device {
   }
 
   Status start() override {
-    machine_ = std::make_unique<Machine>();
+    machine_ = std::make_unique<Machine>(share_);
     machine_->seed = seed_;
     return {};
   }
@@ -259,6 +265,7 @@ class Device final : public backend::Device {
     return kind == MemoryKind::device ? machine_->memory : HostVisibleMemory::get().arena();
   }
 
+  std::size_t share_;
   std::optional<std::uint64_t> seed_;
   backend::DeviceInfo info_;
   std::unique_ptr<Machine> machine_;
@@ -269,7 +276,7 @@ class Device final : public backend::Device {
 extern "C" [[gnu::visibility("default")]] void slipway_add_virtual_devices(const Settings& settings,
                                                                            backend::Devices& devices) {
   for (unsigned number = 0; number < settings.virtual_devices; ++number)
-    devices.push_back(std::make_unique<Device>(number, settings.virtual_seed));
+    devices.push_back(std::make_unique<Device>(number, 3 * settings.virtual_devices, settings.virtual_seed));
 }
 
 }  // namespace slipway::virtual_gpu

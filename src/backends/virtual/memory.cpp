@@ -1,6 +1,7 @@
 #include "backends/virtual/memory.h"
 
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -20,13 +21,16 @@ constexpr std::size_t least_lazy_bytes = 128 * mib;
 // Smaller blocks keep their memory while they wait; larger ones keep only their addresses.
 constexpr std::size_t least_returned_bytes = 256 * kib;
 constexpr std::size_t most_quarantined_bytes = 64 * mib;
-// Address space for each byte of capacity. Blocks are powers of two, and each size keeps its own.
-constexpr std::size_t space_factor = 64;
+// Spare address space keeps freed addresses out of use, and makes up for red zones.
+constexpr std::size_t most_space = 256 * gib;
 
 std::size_t red_zone(std::size_t bytes) {
   return std::clamp<std::size_t>(std::bit_ceil(bytes / 4), 256, large_page);
 }
-std::size_t block_bytes(std::size_t bytes) { return std::bit_ceil(bytes + 2 * red_zone(bytes)); }
+std::size_t block_bytes(std::size_t bytes) {
+  const std::size_t padded = bytes + 2 * red_zone(bytes);
+  return padded < large_page ? std::bit_ceil(padded) : round_up(padded, large_page);
+}
 std::size_t quarantine_cost(std::size_t bytes) { return std::min(block_bytes(bytes), least_returned_bytes); }
 
 void* map_zeros(void* start, std::size_t bytes) {
@@ -53,8 +57,10 @@ void poison(void* start, std::size_t bytes) {
                divide_up(bytes, sizeof poison_word));
 }
 
-std::size_t default_capacity() {
-  return std::min<std::size_t>(8 * gib, sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 2);
+std::size_t share_of_address_space(std::size_t share) {
+  rlimit limit{};
+  getrlimit(RLIMIT_AS, &limit);
+  return limit.rlim_cur / share;
 }
 
 Reservation::Reservation(std::size_t bytes)
@@ -62,7 +68,7 @@ Reservation::Reservation(std::size_t bytes)
   if (start_ == MAP_FAILED)
     fail({Errc::out_of_memory,
           "the virtual GPU could not reserve " + format_size(bytes) + " of address space",
-          "lift the limit on virtual memory with ulimit -v unlimited"});
+          "raise the limit on virtual memory with ulimit -v"});
 }
 
 Reservation& Reservation::operator=(Reservation other) noexcept {
@@ -75,8 +81,38 @@ Reservation::~Reservation() {
   if (start_ != nullptr) munmap(start_, bytes_);
 }
 
-Arena::Arena(std::size_t capacity)
-    : capacity_(capacity), space_(capacity * space_factor), shadow_(space_.bytes() / granule + 1) {}
+std::size_t Arena::capacity_for(std::size_t share) {
+  const std::size_t host_bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  return std::min({8 * gib, host_bytes / 2, share_of_address_space(share) / 8 * 7});
+}
+
+Arena::Arena(std::size_t share)
+    : space_(std::min(most_space, share_of_address_space(share)) / large_page * large_page),
+      capacity_(capacity_for(share)),
+      shadow_(space_.bytes() / granule + 1) {
+  const std::uintptr_t first = round_up(bits(space_.start()), large_page);
+  free_pages_[first] = (space_.bytes() - (first - bits(space_.start()))) / large_page * large_page;
+}
+
+// Addresses that were never used lie last, and are taken first.
+std::optional<std::uintptr_t> Arena::take_block(std::size_t size) {
+  std::vector<std::uintptr_t>* small = size < large_page ? &reusable_.at(std::countr_zero(size)) : nullptr;
+  if (small == nullptr || small->empty()) {
+    const std::size_t needed = std::max(size, large_page);
+    const auto range = std::find_if(free_pages_.rbegin(), free_pages_.rend(),
+                                    [&](auto each) { return each.second >= needed; });
+    if (range == free_pages_.rend()) return {};
+    const auto [start, bytes] = *range;
+    free_pages_.erase(start);
+    if (bytes > needed) free_pages_[start + needed] = bytes - needed;
+    by_block_.erase(by_block_.lower_bound(start), by_block_.lower_bound(start + needed));
+    if (small == nullptr) return start;
+    for (std::size_t left = needed; left > 0; left -= size) small->push_back(start + left - size);
+  }
+  const std::uintptr_t block = small->back();
+  small->pop_back();
+  return block;
+}
 
 std::byte* Arena::allocate(std::size_t bytes, void* heap_block) {
   std::unique_lock lock(mutex_);
@@ -84,17 +120,11 @@ std::byte* Arena::allocate(std::size_t bytes, void* heap_block) {
   const std::size_t counted = heap_block == nullptr ? bytes : 0;
   if (counted > capacity_ - used_bytes_) return nullptr;
   const std::size_t size = block_bytes(bytes);
-  std::vector<std::uintptr_t>& reusable = reusable_.at(std::countr_zero(size));
-  const std::uintptr_t fresh = round_up(bits(space_.start()) + next_offset_, std::min(size, large_page));
-  if (space_.holds(fresh + size) && reusable.empty()) {
-    reusable.push_back(fresh);
-    next_offset_ = fresh + size - bits(space_.start());
-  }
-  while (reusable.empty() && !quarantine_.empty()) end_oldest_quarantine();
-  if (reusable.empty()) return nullptr;
+  std::optional<std::uintptr_t> taken;
+  while (!(taken = take_block(size)) && !quarantine_.empty()) end_oldest_quarantine();
+  if (!taken) return nullptr;
 
-  const std::uintptr_t block = reusable.back();
-  reusable.pop_back();
+  const std::uintptr_t block = *taken;
   const Allocation allocation{block + red_zone(bytes), bytes, heap_block};
   by_block_.insert_or_assign(block, allocation);
   used_bytes_ += counted;
@@ -134,7 +164,15 @@ void Arena::end_oldest_quarantine() {
   quarantine_.pop_front();
   const std::size_t bytes = by_block_.at(block).bytes;
   quarantined_bytes_ -= quarantine_cost(bytes);
-  reusable_.at(std::countr_zero(block_bytes(bytes))).push_back(block);
+  std::size_t size = block_bytes(bytes);
+  if (size < large_page) return reusable_.at(std::countr_zero(size)).push_back(block);
+  if (const auto next = free_pages_.extract(block + size)) size += next.mapped();
+  const auto range = free_pages_.emplace(block, size).first;
+  if (range == free_pages_.begin()) return;
+  if (auto& [start, length] = *std::prev(range); start + length == block) {
+    length += size;
+    free_pages_.erase(range);
+  }
 }
 
 std::size_t Arena::free_bytes() const {
@@ -145,10 +183,9 @@ std::size_t Arena::free_bytes() const {
 void Arena::mark(const Allocation& allocation, bool is_live) {
   std::byte* shadow = shadow_.start() + (allocation.start - bits(space_.start())) / granule;
   const std::size_t whole = allocation.bytes / granule;
-  // A large block's shadow starts on a page, and the rest of its last page is red zone.
-  if (!is_live && allocation.bytes >= 4 * large_page)
-    madvise(shadow, whole + 1, MADV_DONTNEED);
-  else
+  // A large block's shadow starts on a page if the arena is aligned, and the rest of its last page is red
+  // zone.
+  if (is_live || allocation.bytes < 4 * large_page || madvise(shadow, whole + 1, MADV_DONTNEED) != 0)
     std::memset(shadow, is_live ? granule : 0, whole);
   if (allocation.bytes % granule != 0)
     shadow[whole] = static_cast<std::byte>(is_live ? allocation.bytes % granule : 0);
@@ -169,7 +206,7 @@ std::optional<Arena::Allocation> Arena::near(std::uintptr_t address) const {
   return next != by_block_.begin() ? std::optional(std::prev(next)->second) : std::nullopt;
 }
 
-HostVisibleMemory::HostVisibleMemory() : arena_(default_capacity()) {}
+HostVisibleMemory::HostVisibleMemory() : arena_(16) {}
 
 HostVisibleMemory& HostVisibleMemory::get() {
   static auto* const memory = new HostVisibleMemory;  // Kernels may run while statics are destroyed.

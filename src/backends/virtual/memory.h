@@ -46,7 +46,9 @@ class Arena {
     bool is_live = true;
   };
 
-  explicit Arena(std::size_t capacity);
+  // It takes at most that share of any limit on address space.
+  explicit Arena(std::size_t share);
+  static std::size_t capacity_for(std::size_t share);
 
   // Poisoned, and aligned to 256 bytes. Null if the arena is full.
   std::byte* allocate(std::size_t bytes, void* heap_block = nullptr);
@@ -71,17 +73,19 @@ class Arena {
   }
   [[nodiscard]] bool spans_live_granules(std::size_t offset, std::size_t bytes) const;
   void mark(const Allocation& allocation, bool is_live);
+  std::optional<std::uintptr_t> take_block(std::size_t size);
   void end_oldest_quarantine();
 
-  const std::size_t capacity_;
   Reservation space_;
+  const std::size_t capacity_;
   Reservation shadow_;  // For each granule, how many of its first bytes are live.
 
   mutable std::mutex mutex_;
   std::size_t used_bytes_ = 0;
-  std::size_t next_offset_ = 0;
+  std::map<std::uintptr_t, std::size_t> free_pages_;  // Neighbours are merged.
   std::map<std::uintptr_t, Allocation> by_block_;
-  std::array<std::vector<std::uintptr_t>, 64> reusable_;  // By the logarithm of the block's size.
+  std::array<std::vector<std::uintptr_t>, 64>
+      reusable_;  // Blocks below a page, by the logarithm of their size.
   std::deque<std::uintptr_t> quarantine_;
   std::size_t quarantined_bytes_ = 0;
 };
@@ -104,6 +108,7 @@ class HostVisibleMemory {
   std::map<std::uintptr_t, std::size_t> locked_;
 };
 
-std::size_t default_capacity();
+// Of the limit that ulimit -v sets, as batch systems do. Huge if there is none.
+std::size_t share_of_address_space(std::size_t share);
 
 }  // namespace slipway::virtual_gpu

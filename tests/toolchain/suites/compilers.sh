@@ -14,9 +14,9 @@ test_clang_19_is_picked_by_number_or_path() {
 }
 
 test_unknown_clang_is_refused() {
-  printf '#!/bin/sh\necho 21.1.0\n' >clang
+  printf '#!/bin/sh\necho 23.1.0\n' >clang
   chmod +x clang
-  SLIPWAY_CLANG=./clang expect 1 "is version 21.*only.* 19 and 22" cc --offload-arch=virtual "${both[@]}"
+  SLIPWAY_CLANG=./clang expect 1 "is version 23.*only.* 19 to 22" cc --offload-arch=virtual "${both[@]}"
   SLIPWAY_CLANG=99 expect 1 "clang-99 is not installed" cc --offload-arch=virtual "${both[@]}"
 }
 
@@ -40,7 +40,7 @@ test_fortran_names_what_the_device_lacks() {
 test_fortran_builds_for_a_gpu() {
   needs flang-22
   needs_toolkit
-  "$build/bin/slipway-fortran" -O2 --offload-arch=sm_90 -w "$here/../programs/fortran.f90" 2>warnings
+  "$build/bin/slipway-fortran" -O2 -g --offload-arch=sm_90 -w "$here/../programs/fortran.f90" 2>warnings
   expect 1 "Images in a.out.*sm_90" env CUDA_VISIBLE_DEVICES= "$build/bin/slipway" info a.out
 }
 

@@ -82,11 +82,20 @@ test_binaries_need_no_library_newer_than_a_gpu_machine_has() {
 }
 
 test_set_up_removes_no_package() {
+  [[ ! -d $here/../../build-tools ]] || exit 77
   mkdir -p copy/scripts bin
   cp "$here/../../scripts/set-up" copy/scripts
+  cp "$here/../../CMakePresets.json" copy
   printf '#!/bin/sh\necho "$@" >>%q/calls\ncase "$*" in *install*) exit 100 ;; esac\n' "$PWD" >bin/apt-get
-  printf '#!/bin/sh\nexec "$@"\n' >bin/sudo
+  printf '#!/bin/sh\nshift\nexec "$@"\n' >bin/sudo
   chmod +x bin/*
   PATH=$PWD/bin:$PATH expect 1 "while keeping those that are installed" copy/scripts/set-up not-installed
   expect 0 "install.*--no-remove --no-upgrade.* not-installed" cat calls
+}
+
+test_set_up_says_how_to_get_conda() {
+  mkdir -p copy/scripts bin
+  cp "$here/../../scripts/set-up" copy/scripts
+  ln -s "$(command -v bash)" "$(command -v dirname)" "$(command -v cut)" bin
+  expect 1 "micromamba, mamba or conda.*https://" env PATH="$PWD/bin" copy/scripts/set-up
 }

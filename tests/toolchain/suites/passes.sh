@@ -77,7 +77,7 @@ test_stated_schedule_is_left_alone() {
 
 plain_resources() {
   cc -O3 --offload-arch=sm_90 -save-temps -w "$@" "$sources/plain.c" 2>/dev/null
-  ptxas -v -arch=sm_90 ./*.sm_90.s 2>&1 | grep -A2 'Function properties.*_plain_l' | grep -oE '[0-9]+ (registers|bytes (smem|stack))' | xargs
+  ptxas -v -arch=sm_90 ./*.sm_90.img.s 2>&1 | grep -A2 'Function properties.*_plain_l' | grep -oE '[0-9]+ (registers|bytes (smem|stack))' | xargs
 }
 
 test_plain_kernel_pays_for_no_neighbour() {
@@ -91,9 +91,11 @@ test_plain_kernel_pays_for_no_neighbour() {
 test_image_is_compiled_as_a_whole_program() {
   needs_toolkit
   cc -O2 --offload-arch=sm_90 -save-temps -w "${both[@]}"
-  expect 0 "Processor Specific" readelf -h ./*.sm_90.cubin
+  expect 0 "Executable file" readelf -h ./*.sm_90.img.cubin
   echo 'int missing(void); int main(void) { int x; _Pragma("omp target map(x)") x = missing(); return x; }' >open.c
-  expect 1 "Undefined reference to 'missing'" cc -O2 --offload-arch=sm_90 open.c
+  for architecture in sm_90 virtual; do
+    expect 1 "open.c:1, in the target region at line 1 of main needs 'missing'.*declare target" cc -O2 -g --offload-arch=$architecture open.c
+  done
 }
 
 test_simd_loop_is_shared_among_lanes() {

@@ -27,11 +27,12 @@ test_host_is_chosen_with_no_device() {
   cc --offload-arch=virtual -x c - <<'END'
 #include <omp.h>
 int main(int count, char**) {
-#pragma omp target device(omp_get_initial_device()) map(count) if (count == 1)
-  count = 0;
+  int status = 2;
+#pragma omp target device(omp_get_initial_device()) map(status)
+  status = 0;
 #pragma omp target if (count == 2)
   {}
-  return count;
+  return status;
 }
 END
   export OMP_TARGET_OFFLOAD=mandatory SLIPWAY_VIRTUAL_DEVICES=0
@@ -42,5 +43,5 @@ END
 test_code_for_one_chip_is_known() {
   needs_toolkit
   cc --offload-arch=sm_90a,sm_80 "${both[@]}"
-  expect 1 "sm_80, .*sm_90a, " env CUDA_VISIBLE_DEVICES=-1 "$build/bin/slipway" info a.out
+  expect 1 "sm_90a, .*sm_80, " env CUDA_VISIBLE_DEVICES=-1 "$build/bin/slipway" info a.out
 }

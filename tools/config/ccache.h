@@ -1,0 +1,1 @@
+// ccache always runs the preprocessor for a file that includes one which mentions __TIME__.
