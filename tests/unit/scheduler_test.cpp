@@ -100,7 +100,9 @@ TEST(Dependences, LeaveToLibompWhatAnotherTaskHasNamed) {
   Graph run(0);
   Dependences dependences;
   const auto unknown = [&](Use use) {
-    return dependences.add(std::make_shared<KernelTask>(run, Kernel{{use}, {}}, true), true).size();
+    const auto task = std::make_shared<KernelTask>(run, Kernel{{use}, {}}, true);
+    task->state = Task::State::done;  // Tasks that wait hold each other.
+    return dependences.add(task, true).size();
   };
   EXPECT_EQ(unknown({1, false}), 1U);
   EXPECT_EQ(unknown({1, true}), 1U);

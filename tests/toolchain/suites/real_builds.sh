@@ -51,6 +51,7 @@ test_precompiled_header() {
 test_ccache_sees_the_device() {
   needs ccache
   export CCACHE_DIR=$PWD/cache
+  # shellcheck disable=SC2317 # expect calls it.
   build_with() {
     printf '#include <stdio.h>\nint main() { int x = 0;\n#pragma omp target map(x)\nx = 0\n#ifdef __NVPTX__\n+ %s\n#endif\n;\nprintf("%%d", x); }\n' "$2" >main.c
     touch -d '1 minute ago' main.c

@@ -26,7 +26,7 @@ test_info_lists_kernels() {
 
 test_info_says_why_a_program_cannot_offload() {
   expect 1 "cannot be read: No such file" slipway info missing
-  expect 1 "not an x86-64 executable" slipway info "$sources/wasteful.c"
+  expect 1 "not a 64-bit Linux executable" slipway info "$sources/wasteful.c"
   expect 1 "has no device code.*slipway-cc" slipway info /bin/true
   cc -O2 --offload-arch=gfx90a "${both[@]}"
   expect 1 "no AMD back end" slipway info a.out
