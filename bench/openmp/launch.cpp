@@ -121,6 +121,11 @@ Outcome from_threads(int threads) {
 
 // The processor time that the host spends in waiting for a kernel of one second.
 Outcome long_wait() {
+  // The pool frees what earlier cases left after two seconds.
+#pragma omp target
+  {
+  }
+  std::this_thread::sleep_for(std::chrono::seconds(3));
   const std::clock_t start = std::clock();
   const double began = omp_get_wtime();
 #pragma omp target

@@ -153,8 +153,10 @@ void memory_stays_flat() {
 void mapped_memory_can_be_exported() {
   char handle[64];
 #pragma omp target data map(a)
-  make_primary_context_current();
-  CHECK(call_driver<int>("cuIpcGetMemHandle", handle, omp_get_mapped_ptr(a, 0)) == 0);
+  {
+    make_primary_context_current();
+    CHECK(call_driver<int>("cuIpcGetMemHandle", handle, omp_get_mapped_ptr(a, 0)) == 0);
+  }
 }
 
 }  // namespace

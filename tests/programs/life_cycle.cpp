@@ -128,17 +128,20 @@ void threads_to_the_end() {
       for (;;) play(12 * next_seed++ + 6, shared, {});
     }).detach();
   for (int generation = 0; generation < 2; ++generation) {
-    std::vector<std::jthread> threads;
+    // A jthread needs a newer C++ library than GPU machines have.
+    std::vector<std::thread> threads;
     for (int thread = 0; thread < 4; ++thread)
       threads.emplace_back(play, next_seed++, shared, copy_of_library());
+    for (std::thread& thread : threads) thread.join();
   }
 }
 
 void first_offload_during_a_load() {
   setenv("OFFLOAD_IN_CONSTRUCTOR", "200000", 1);
-  const std::jthread loader([] { CHECK(Library(library_path)() == 1); });
+  std::thread loader([] { CHECK(Library(library_path)() == 1); });
   usleep(100'000);
   CHECK(runs_on_device());
+  loader.join();
 }
 
 void fork_before_first_use() {

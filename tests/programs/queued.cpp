@@ -3,7 +3,7 @@
 //! gpu mock virtual | SLIPWAY_DEFER=1 | ok
 //! virtual mock | SLIPWAY_DEFER=1 SLIPWAY_VIRTUAL_SEED=1 | ok
 //! virtual mock | SLIPWAY_VIRTUAL_SEED=2 | ok
-//! gpu mock | LIBOMP_USE_HIDDEN_HELPER_TASK=0 | ok
+//! mock | LIBOMP_USE_HIDDEN_HELPER_TASK=0 | ok
 //! gpu mock | OMP_CANCELLATION=true | ok
 //! mock | SLIPWAY_DEFER=1 deferred_constructs_do_not_wait | ok
 //! mock | SLIPWAY_DEFER=1 exposed_memory_is_waited_for | ok
