@@ -68,6 +68,10 @@ endforeach()
 if(NOT 22 IN_LIST SLIPWAY_LLVM_VERSIONS)
   message(FATAL_ERROR "Slipway needs Clang 22, with its headers and LLVM's. On Debian, scripts/set-up installs them.")
 endif()
+# Fortran is served if the headers of Flang and MLIR are installed.
+if(EXISTS ${SLIPWAY_LLVM_PREFIX_22}/include/flang/Lower/Bridge.h AND EXISTS ${SLIPWAY_LLVM_PREFIX_22}/include/mlir/IR/Operation.h)
+  set(SLIPWAY_HAS_FLANG ON)
+endif()
 find_library(SLIPWAY_LLVM_LIBRARY LLVM-22 HINTS ${SLIPWAY_LLVM_PREFIX_22}/lib REQUIRED)
 
 # Third-party code is headers or linked statically, so that programs need only libc, libstdc++ and libomp.

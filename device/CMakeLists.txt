@@ -4,7 +4,8 @@
 set(sources
   allocators combined_loops dispatch fault heap kernel lanes locks output queries reduction shared_locals
   slots static_loops strings synchronisation tasks versions)
-set(sources_22 fortran/arrays fortran/statements)
+set(sources_22 channel fortran/allocation fortran/arrays fortran/assignment fortran/characters fortran/constructs
+               fortran/derived_types fortran/statements)
 
 # Clang 19 does not assume that a function may meet other lanes, unless it is told so.
 set(flags -std=c++23 -O2 -emit-llvm -nogpulib -nostdlibinc -ffreestanding -fno-exceptions -fno-rtti

@@ -160,6 +160,10 @@ bool free_block(const Heap& heap, const char* block) {
   return true;
 }
 
+// While blocks come back, a thread that waits for one has hope. Counting them all would slow every heap.
+uint32_t has_been_full = 0;
+uint32_t releases_since_full = 0;
+
 // The fences put one owner's use of a block before the next one's.
 [[gnu::noinline]] void* allocate(size_t bytes) {
   void* block = allocate_block({}, max<size_t>(bytes, 1));
@@ -171,18 +175,23 @@ bool free_block(const Heap& heap, const char* block) {
   target::fence<Scope::device>();
   if (!free_block({}, static_cast<char*>(target::heap_block(object))))
     fault(protocol::FaultKind::invalid_free, "", reinterpret_cast<uintptr_t>(object));
+  if (target::load<Scope::device>(has_been_full) != 0)
+    target::fetch_add<Scope::device>(releases_since_full, 1);
 }
 
 }  // namespace
 
 [[gnu::noinline]] void* allocate_for_runtime(size_t bytes, const char* purpose) {
-  constexpr uint64_t patience_nanoseconds = 1'000'000'000;
-  const uint64_t start = target::nanoseconds();
+  constexpr uint64_t patience_nanoseconds = 2'000'000'000;
+  if (void* object = allocate(bytes)) return object;
+  target::store<Scope::device>(has_been_full, 1);
   for (;;) {
+    const uint32_t releases = target::load<Scope::device>(releases_since_full);
     if (void* object = allocate(bytes)) return object;
-    if (bytes > Heap().page_count * heap_page_bytes || target::nanoseconds() - start > patience_nanoseconds)
-      fault(protocol::FaultKind::heap_exhausted, purpose, bytes);
-    target::pause();
+    for (const uint64_t start = target::nanoseconds();
+         target::load<Scope::device>(releases_since_full) == releases; target::pause())
+      if (bytes > Heap().page_count * heap_page_bytes || target::nanoseconds() - start > patience_nanoseconds)
+        fault(protocol::FaultKind::heap_exhausted, purpose, bytes);
   }
 }
 

@@ -11,7 +11,7 @@ void free(void* object);
 
 namespace slipway::device {
 
-// Never null. It waits a while for other teams to free memory, then ends the kernel, naming `purpose`.
+// Never null. It waits while other threads free memory, and otherwise ends the kernel, naming `purpose`.
 void* allocate_for_runtime(size_t bytes, const char* purpose);
 void free_for_runtime(void* object);
 

@@ -6,6 +6,23 @@ foreach(part common frontend repair speed)
   file(GLOB ${part} CONFIGURE_DEPENDS ${part}/*.cpp)
 endforeach()
 
+if(SLIPWAY_HAS_FLANG)
+  file(GLOB flang CONFIGURE_DEPENDS flang/*.cpp)
+  add_library(slipway_flang MODULE ${flang})
+  target_link_libraries(slipway_flang PRIVATE slipway_llvm_22)
+  # It must share Flang's list of plugins, and agree with it on the layout of its classes.
+  target_compile_options(slipway_flang PRIVATE -fvisibility=default -DNDEBUG)
+  target_compile_definitions(slipway_flang PRIVATE FLANG_LITTLE_ENDIAN=1)
+  set_target_properties(slipway_flang PROPERTIES PREFIX "" OUTPUT_NAME slipway-flang LIBRARY_OUTPUT_DIRECTORY ${SLIPWAY_LIB_DIR}/clang-22)
+  set_property(GLOBAL APPEND PROPERTY slipway_plugins slipway_flang)
+  # Flang's headers for semantic analysis do not compile as any later standard.
+  set_source_files_properties(flang/plugin.cpp PROPERTIES COMPILE_OPTIONS -std=c++17)
+  set(mlir ${flang})
+  list(FILTER mlir EXCLUDE REGEX "plugin|directives")
+  set_source_files_properties(${mlir} PROPERTIES UNITY_GROUP mlir)
+  set_target_properties(slipway_flang PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+endif()
+
 foreach(version ${SLIPWAY_LLVM_VERSIONS})
   set(headers slipway_llvm_${version})
   add_library(${headers} INTERFACE)

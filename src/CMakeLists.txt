@@ -34,6 +34,8 @@ add_library(slipway_core STATIC
   constructs/routines.cpp
   constructs/target.cpp
   constructs/waiting.cpp
+  launch/channel.cpp
+  launch/fortran_output.cpp
   launch/grid.cpp
   launch/image.cpp
   launch/launcher.cpp
@@ -65,6 +67,7 @@ add_library(omptarget SHARED
   abi/clang.cpp
   abi/described_items.cpp
   abi/directives.cpp
+  abi/flang.cpp
   abi/interop.cpp
   abi/libomp.cpp
   abi/loader.cpp

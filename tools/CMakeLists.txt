@@ -5,7 +5,7 @@ foreach(wrapper slipway-cc slipway-c++ slipway-fortran)
   configure_file(man/slipway-cc.1 ${SLIPWAY_SHARE_DIR}/man/man1/${wrapper}.1 @ONLY)
 endforeach()
 
-file(GLOB shared RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/config CONFIGURE_DEPENDS config/*.*)
+file(GLOB shared RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/config CONFIGURE_DEPENDS config/*.* config/modules/* config/open-mpi/*)
 foreach(file ${shared})
   configure_file(config/${file} ${SLIPWAY_LIB_DIR}/${file} COPYONLY)
 endforeach()

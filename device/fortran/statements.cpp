@@ -1,85 +1,44 @@
-// `print *`, `stop` and `error stop`.
+// Output statements, which the host carries out, and `stop`.
+#include "device/channel.h"
 #include "device/fortran/descriptor.h"
-#include "device/heap.h"
 
 using namespace slipway;
 using namespace slipway::device;
+using protocol::fortran::OutputStep;
+using Kind = OutputStep::Kind;
 
 namespace {
 
-// Gathers a statement's items into one call of printf, so that the lines of different threads do not mix.
-class Line {
- public:
-  template <class Number>
-  bool add(const char* conversion, Number value) {
-    static_assert(sizeof value == sizeof values_[0]);
-    make_room(16, 1);
-    while (*conversion != 0) format_[length_++] = *conversion++;
-    values_[count_++] = __builtin_bit_cast(uint64_t, value);
-    follows_text_ = false;
-    return true;
-  }
+// Flang takes it for a pointer.
+struct Statement;
 
-  bool add_real(double value, size_t bytes) { return add(bytes == 4 ? " %.9g" : " %.17g", value); }
-  bool add_logical(bool value) { return add(value ? " T%.0ld" : " F%.0ld", int64_t{0}); }
-  bool add_complex(double real, double imaginary, size_t bytes) {
-    return add(bytes == 4 ? " (%.9g" : " (%.17g", real) && add(bytes == 4 ? ",%.9g)" : ",%.17g)", imaginary);
-  }
+uint64_t message_of(const Statement* statement) { return reinterpret_cast<uint64_t>(statement); }
 
-  bool add_text(const char* text, size_t length) {
-    if (!follows_text_) add_letter(' ');
-    for (size_t at = 0; at < length; ++at) add_letter(text[at]);
-    return follows_text_ = true;
-  }
-
-  void end() {
-    add_letter('\n');
-    print();
-  }
-
- private:
-  void add_letter(char letter) {
-    make_room(2, 0);
-    if (letter == '%') format_[length_++] = '%';
-    format_[length_++] = letter;
-  }
-  void make_room(size_t letters, size_t values) {
-    if (length_ + letters >= sizeof format_ || count_ + values > sizeof values_ / sizeof values_[0]) print();
-  }
-  void print() {
-    format_[length_] = 0;
-    target::print(format_, values_);
-    length_ = count_ = 0;
-  }
-
-  uint64_t values_[32];  // CUDA's printf takes no more.
-  char format_[700];
-  uint32_t length_ = 0;
-  uint32_t count_ = 0;
-  bool follows_text_ = false;
-};
-
-template <class T>
-T as(const char* element, int index = 0) {
-  return reinterpret_cast<const T*>(element)[index];
+bool add(Statement* statement, OutputStep step, const void* contents = nullptr) {
+  send(message_of(statement), &step, sizeof step);
+  send(message_of(statement), contents, step.bytes);
+  return true;
 }
 
-bool add_element(Line& line, FortranType type, const char* element, size_t bytes) {
-  const auto integer = [&]() -> int64_t {
-    return bytes == 1   ? as<int8_t>(element)
-           : bytes == 2 ? as<int16_t>(element)
-           : bytes == 4 ? as<int32_t>(element)
-                        : as<int64_t>(element);
-  };
-  if (type >= FortranType::integer1 && type <= FortranType::integer8) return line.add(" %ld", integer());
-  if (type == FortranType::logical1 || (type >= FortranType::logical2 && type <= FortranType::logical8))
-    return line.add_logical(integer() != 0);
-  if (type == FortranType::real4) return line.add_real(as<float>(element), 4);
-  if (type == FortranType::real8) return line.add_real(as<double>(element), 8);
-  if (type == FortranType::complex4) return line.add_complex(as<float>(element), as<float>(element, 1), 4);
-  if (type == FortranType::complex8) return line.add_complex(as<double>(element), as<double>(element, 1), 8);
-  if (type == FortranType::character) return line.add_text(element, bytes);
-  fault(protocol::FaultKind::unsupported, "printing a value of this type");
+Statement* begin(Kind kind, int unit, const char* format = nullptr, size_t length = 0) {
+  auto* statement = reinterpret_cast<Statement*>(begin_message());
+  add(statement, {.kind = kind, .type = {}, .unit = unit, .bytes = length, .element_bytes = 1}, format);
+  return statement;
+}
+
+template <class T>
+bool add_item(Statement* statement, FortranType type, const T& value) {
+  return add(
+      statement,
+      {.kind = Kind::item, .type = type, .unit = 0, .bytes = sizeof value, .element_bytes = sizeof value},
+      &value);
+}
+
+bool add_text(Statement* statement, Kind kind, const char* text, size_t length) {
+  return add(
+      statement,
+      {.kind = kind, .type = FortranType::character, .unit = 0, .bytes = length, .element_bytes = length},
+      text);
 }
 
 [[noreturn]] void stop(bool is_error, const char* text, size_t length) {
@@ -95,38 +54,64 @@ bool add_element(Line& line, FortranType type, const char* element, size_t bytes
 
 extern "C" {
 
-Line* _FortranAioBeginExternalListOutput(int unit, const char*, int) {
-  if (unit != 6 && unit != 0)
-    fault(protocol::FaultKind::unsupported, "writing to a unit other than standard output or error");
-  auto* line = static_cast<Line*>(allocate_for_runtime(sizeof(Line), "a print statement"));
-  *line = {};
-  return line;
+Statement* _FortranAioBeginExternalListOutput(int unit, const char*, int) { return begin(Kind::list, unit); }
+Statement* _FortranAioBeginFlush(int unit, const char*, int) { return begin(Kind::flush, unit); }
+Statement* _FortranAioBeginExternalFormattedOutput(const char* format, size_t length,
+                                                   const Descriptor* pieces, int unit, const char*, int) {
+  return pieces != nullptr
+             ? begin(Kind::formatted, unit, pieces->base, pieces->size() * pieces->element_bytes)
+             : begin(Kind::formatted, unit, format, length);
 }
-int _FortranAioEndIoStatement(Line* line) {
-  line->end();
-  free_for_runtime(line);
+bool _FortranAioSetAdvance(Statement* statement, const char* text, size_t length) {
+  return add_text(statement, Kind::advance, text, length);
+}
+int _FortranAioEndIoStatement(Statement* statement) {
+  end_message(message_of(statement));
   return 0;
 }
 
-bool _FortranAioOutputInteger8(Line* line, int8_t value) { return line->add(" %ld", int64_t{value}); }
-bool _FortranAioOutputInteger16(Line* line, int16_t value) { return line->add(" %ld", int64_t{value}); }
-bool _FortranAioOutputInteger32(Line* line, int32_t value) { return line->add(" %ld", int64_t{value}); }
-bool _FortranAioOutputInteger64(Line* line, int64_t value) { return line->add(" %ld", value); }
-bool _FortranAioOutputReal32(Line* line, float value) { return line->add_real(value, 4); }
-bool _FortranAioOutputReal64(Line* line, double value) { return line->add_real(value, 8); }
-bool _FortranAioOutputComplex32(Line* line, float real, float imaginary) {
-  return line->add_complex(real, imaginary, 4);
+bool _FortranAioOutputInteger8(Statement* statement, int8_t value) {
+  return add_item(statement, FortranType::integer1, value);
 }
-bool _FortranAioOutputComplex64(Line* line, double real, double imaginary) {
-  return line->add_complex(real, imaginary, 8);
+bool _FortranAioOutputInteger16(Statement* statement, int16_t value) {
+  return add_item(statement, FortranType::integer2, value);
 }
-bool _FortranAioOutputLogical(Line* line, bool value) { return line->add_logical(value); }
-bool _FortranAioOutputAscii(Line* line, const char* text, size_t length) {
-  return line->add_text(text, length);
+bool _FortranAioOutputInteger32(Statement* statement, int32_t value) {
+  return add_item(statement, FortranType::integer4, value);
 }
-bool _FortranAioOutputDescriptor(Line* line, const Descriptor& array) {
+bool _FortranAioOutputInteger64(Statement* statement, int64_t value) {
+  return add_item(statement, FortranType::integer8, value);
+}
+bool _FortranAioOutputReal32(Statement* statement, float value) {
+  return add_item(statement, FortranType::real4, value);
+}
+bool _FortranAioOutputReal64(Statement* statement, double value) {
+  return add_item(statement, FortranType::real8, value);
+}
+bool _FortranAioOutputComplex32(Statement* statement, float real, float imaginary) {
+  const float parts[]{real, imaginary};
+  return add_item(statement, FortranType::complex4, parts);
+}
+bool _FortranAioOutputComplex64(Statement* statement, double real, double imaginary) {
+  const double parts[]{real, imaginary};
+  return add_item(statement, FortranType::complex8, parts);
+}
+bool _FortranAioOutputLogical(Statement* statement, bool value) {
+  return add_item(statement, FortranType::logical1, value);
+}
+bool _FortranAioOutputAscii(Statement* statement, const char* text, size_t length) {
+  return add_text(statement, Kind::item, text, length);
+}
+
+bool _FortranAioOutputDescriptor(Statement* statement, const Descriptor& array) {
+  const OutputStep step{.kind = Kind::item,
+                        .type = array.type,
+                        .unit = 0,
+                        .bytes = array.size() * array.element_bytes,
+                        .element_bytes = array.element_bytes};
+  send(message_of(statement), &step, sizeof step);
   for (int64_t number = 0; number < array.size(); ++number)
-    add_element(*line, array.type, array.element(number), array.element_bytes);
+    send(message_of(statement), array.element(number), array.element_bytes);
   return true;
 }
 
@@ -140,6 +125,9 @@ bool _FortranAioOutputDescriptor(Line* line, const Descriptor& array) {
     digits[--first] = static_cast<char>('0' + rest % 10);
   if (code < 0) digits[--first] = '-';
   stop(is_error, digits + first, sizeof digits - first);
+}
+[[noreturn]] void _FortranAReportFatalUserError(const char* text, const char*, int) {
+  fault(protocol::FaultKind::abort, text);
 }
 
 }  // extern "C"

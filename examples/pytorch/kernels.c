@@ -1,7 +1,7 @@
 // A Python extension module whose kernel works on a PyTorch tensor in place.
 //
-//   slipway-cc -O3 --offload-arch=sm_90 -fPIC -shared $(python3-config --includes) kernels.c -o
-//   kernels.abi3.so python3 scale.py
+//   slipway-cc -std=c23 -O3 -fPIC -shared $(python3-config --includes) kernels.c -o kernels.abi3.so
+//   python3 scale.py
 #define Py_LIMITED_API 0x030b0000
 #include <Python.h>
 #include <omp.h>
@@ -13,7 +13,7 @@ static PyObject* scale(PyObject* module, PyObject* arguments) {
   long count = 0;
   float factor = 0;
   int device = 0;
-  if (!PyArg_ParseTuple(arguments, "Klfi", &address, &count, &factor, &device)) return NULL;
+  if (!PyArg_ParseTuple(arguments, "Klfi", &address, &count, &factor, &device)) return nullptr;
   if (device < 0 || device >= omp_get_num_devices())
     return PyErr_Format(PyExc_ValueError, "there is no device %d; `slipway info` says why", device);
 
@@ -27,7 +27,7 @@ static PyObject* scale(PyObject* module, PyObject* arguments) {
 }
 
 PyMODINIT_FUNC PyInit_kernels(void) {  // NOLINT(*-identifier-naming)
-  static PyMethodDef methods[] = {{"scale", scale, METH_VARARGS, NULL}, {NULL, NULL, 0, NULL}};
+  static PyMethodDef methods[] = {{"scale", scale, METH_VARARGS, nullptr}, {nullptr, nullptr, 0, nullptr}};
   static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "kernels", .m_methods = methods};
   return PyModule_Create(&definition);
 }

@@ -5,6 +5,7 @@
 #include <llvm/ADT/StringMap.h>
 
 #include "passes/common/versions.h"
+#include "protocol/fortran.h"
 
 namespace slipway::passes {
 
@@ -75,6 +76,11 @@ constexpr RuntimeFunction table[] = {
     {"__kmpc_distribute_static_loop_#", "vpppxxb", unknown, flang_distribute_loop},
     {"__kmpc_for_static_loop_#", "vpppxxxb", unknown, flang_for_loop},
     {"__kmpc_distribute_for_static_loop_#", "vpppxxxxb", unknown, flang_combined_loop},
+    {protocol::fortran::schedule_marker, "vilili", unknown, schedule_marker},
+    {protocol::fortran::sequential_marker, "vp", unknown, sequential_marker},
+    {"__slipway_scheduled_loop_#", "vxppilil", unknown, scheduled_loop},
+    {protocol::fortran::fold_function, "vppi", acts | writes_arguments, fold_array},
+    {"__slipway_allocate_automatic", "pl", acts, allocate_automatic},
     {"__slipway_enter_combined_loop", "iii", tells_thread | changes_state, enter_combined_loop},
     {"__slipway_leave_combined_loop", "v", changes_state, leave_combined_loop},
     {"__slipway_loop_steps_#", "vxiip", shares_work | tells_team, loop_steps},
@@ -111,12 +117,13 @@ constexpr RuntimeFunction table[] = {
     {"__slipway_allocate", "plll", acts | changes_state, allocate},
 
     {"vprintf", "ipp", acts, print},
+    {"__slipway_send_packet", "vlpi", acts, print},
     {"__llvm_omp_vprintf", "ippi", acts},
     {"printf", "ip", acts},
     {"__assert_fail", "vppip", acts},
     {"abort", "v", acts},
     {"malloc", "pl", acts},
-    {"free", "vp", acts | writes_arguments},
+    {"free", "vp", acts | writes_arguments, Runtime::free},
 };
 
 constexpr StringLiteral index_suffixes[] = {"4", "4u", "8", "8u"};

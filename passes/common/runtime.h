@@ -41,6 +41,11 @@ enum class Runtime : std::uint8_t {
   flang_distribute_loop,
   flang_for_loop,
   flang_combined_loop,
+  schedule_marker,
+  sequential_marker,
+  scheduled_loop,
+  fold_array,
+  allocate_automatic,
   enter_combined_loop,
   leave_combined_loop,
   loop_steps,
@@ -57,6 +62,7 @@ enum class Runtime : std::uint8_t {
   print,
   set_rare_setting,
   allocate,
+  free,
 };
 
 // What a call may do, beyond reading memory.

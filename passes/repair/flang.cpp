@@ -1,6 +1,8 @@
 // Brings Flang's kernels into the form that Clang's have, which the other passes and the runtime know. Flang
-// also calls kernels SPMD whose sequential code has no guards.
-#include <llvm/Analysis/CFG.h>
+// also calls kernels SPMD whose sequential code has no guards, and drops the schedules and barriers of loops.
+// Our plugin for it has left markers that tell.
+#include <llvm/ADT/BreadthFirstIterator.h>
+#include <llvm/IR/CFG.h>
 
 #include "passes/common/calls.h"
 #include "passes/common/compilers.h"
@@ -17,7 +19,7 @@ using namespace llvm;
 namespace {
 
 // __kmpc_{for,distribute,distribute_for}_static_loop(ident, body, context, iterations, ...) becomes a loop
-// around body(index, context). Flang 22 never passes a chunk size.
+// around body(index, context).
 void expand_loop(CallInst& call) {
   using enum protocol::Schedule;
   const bool among_teams = calls(call, Runtime::flang_distribute_loop);
@@ -83,24 +85,72 @@ void hoist_variables(Function& function) {
       move_before(*variable, function.getEntryBlock().front());
 }
 
-// The callbacks would hand the address of one thread's array to another.
-void refuse_array_reductions(Module& module) {
-  for (const Runtime id : {Runtime::parallel_reduce, Runtime::teams_reduce})
-    for (const CallInst* call : calls_in(module, id)) {
-      SmallVector<std::pair<const BasicBlock*, const BasicBlock*>> loops;
-      if (const Function* combiner = Reduction::of(*call)->combiner())
-        FindFunctionBackedges(*combiner, loops);
-      if (!loops.empty())
-        return module.getContext().emitError(
-            "Flang 22 cannot reduce an array on a GPU; reduce scalars, or use atomic updates");
-    }
+constexpr std::array loop_functions{Runtime::flang_distribute_loop, Runtime::flang_for_loop,
+                                    Runtime::flang_combined_loop};
+
+CallInst& loop_after(CallInst& marker) {
+  for (BasicBlock* block : breadth_first(marker.getParent()))
+    for (Instruction& each : *block)
+      if (is_contained(loop_functions, runtime_call(each)) &&
+          (block != marker.getParent() || marker.comesBefore(&each)))
+        return cast<CallInst>(each);
+  report_fatal_error(
+      "Flang's code for a loop in " + marker.getFunction()->getName() + " is not what Slipway knows", false);
+}
+
+void apply_schedule(CallInst& marker) {
+  enum : std::uint8_t { team_schedule, team_chunk, schedule, chunk, waits };
+  CallInst& loop = loop_after(marker);
+  IRBuilder<> builder(loop.getNextNode());
+  if (constant_argument(marker, waits) != 0)
+    call_runtime(builder, Runtime::barrier, {loop.getArgOperand(0), builder.getInt32(0)});
+  if (constant_argument(marker, team_schedule) != 0 || constant_argument(marker, schedule) != 0) {
+    builder.SetInsertPoint(&loop);
+    SmallVector<Value*> arguments{loop.getArgOperand(3), loop.getArgOperand(1), loop.getArgOperand(2)};
+    arguments.append(marker.arg_begin(), marker.arg_begin() + waits);
+    call_runtime(builder, Runtime::scheduled_loop, arguments);
+    loop.eraseFromParent();
+  }
+  marker.eraseFromParent();
+}
+
+// Flang passes the variable itself, where the runtime takes a list of addresses.
+void list_copied_variable(CallInst& call) {
+  enum : std::uint8_t { bytes = 2, list, copy };
+  IRBuilder<> builder(&call);
+  Value* addresses = add_local(*call.getFunction(), builder.getPtrTy());
+  builder.CreateStore(call.getArgOperand(list), addresses);
+  call.setArgOperand(list, builder.CreateAddrSpaceCast(addresses, builder.getPtrTy()));
+  call.setArgOperand(bytes, builder.getInt64(sizeof(void*)));
+
+  auto& direct = *cast<Function>(call.getArgOperand(copy));
+  Function* listed = Function::Create(direct.getFunctionType(), GlobalValue::InternalLinkage,
+                                      direct.getName() + ".listed", call.getModule());
+  IRBuilder<> body(BasicBlock::Create(call.getContext(), "", listed));
+  body.CreateCall(&direct, {body.CreateLoad(body.getPtrTy(), listed->getArg(0)),
+                            body.CreateLoad(body.getPtrTy(), listed->getArg(1))});
+  body.CreateRetVoid();
+  call.setArgOperand(copy, listed);
+}
+
+void suit_kernel(Function& kernel) {
+  auto environment = Environment::of(kernel);
+  if (!environment) return;
+  const SmallVector<CallInst*> markers = calls_in(kernel, Runtime::sequential_marker);
+  if (!markers.empty()) environment->set_mode(protocol::ExecutionMode::generic);
+  for (CallInst* marker : markers) marker->eraseFromParent();
+  // Each thread pays for a copy of the array, so the host should start only as many as for any reduction.
+  if (any_of(reachable_from(kernel),
+             [](Function* each) { return !calls_in(*each, Runtime::fold_array).empty(); }))
+    environment->make_room_for_record(1);
 }
 
 void expand(Module& module) {
-  refuse_array_reductions(module);
+  for_each_definition(module, inline_outlined_regions);
   for (Function& function : module) hoist_variables(function);
-  for (const Runtime id :
-       {Runtime::flang_distribute_loop, Runtime::flang_for_loop, Runtime::flang_combined_loop})
+  for (CallInst* marker : calls_in(module, Runtime::schedule_marker)) apply_schedule(*marker);
+  for (CallInst* call : calls_in(module, Runtime::copyprivate)) list_copied_variable(*call);
+  for (const Runtime id : loop_functions)
     for (CallInst* call : calls_in(module, id)) expand_loop(*call);
   for (Function& function : module) {
     // Flang copies a kernel's launch bounds to the functions that it outlines.
@@ -111,9 +161,7 @@ void expand(Module& module) {
     if (!function.isIntrinsic() && !is_flang_runtime(function))
       for (Argument& parameter : function.args()) parameter.removeAttr(no_capture_attribute);
   }
-  for (Function* kernel : kernels_of(module))
-    if (mode_of(*kernel) == protocol::ExecutionMode::converted)
-      Environment::of(*kernel)->set_mode(protocol::ExecutionMode::generic);
+  for (Function* kernel : kernels_of(module)) suit_kernel(*kernel);
   for_each_definition(module, flatten);
 }
 

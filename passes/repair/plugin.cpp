@@ -15,6 +15,7 @@ constexpr std::array all{&retire_openmp_opt,
                          &copy_struct_arguments,
                          &rebuild_reductions,
                          &expand_flang_constructs,
+                         &move_automatic_arrays,
                          &prepare_kernels,
                          &track_conditional_lastprivates,
                          &count_scan_rounds,
@@ -39,6 +40,7 @@ void before_compiling(ModulePassManager& passes, OptimizationLevel) {
   passes.addPass(Steps({&copy_struct_arguments, &rebuild_reductions}));
   passes.addPass(Steps({&expand_flang_constructs}, is_flang_gpu_module));
   passes.addPass(SplitFlangStructures());
+  passes.addPass(Steps({&move_automatic_arrays}, is_flang_gpu_module));
   passes.addPass(Steps({&prepare_kernels}));
   passes.addPass(Steps({&track_conditional_lastprivates}, is_any_module));
   passes.addPass(Steps({&count_scan_rounds, &demote_spmd_kernels, &add_worker_entries, &move_large_locals,

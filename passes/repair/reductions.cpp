@@ -1,7 +1,6 @@
 // A reduction may have any type (OpenMP 5.2 section 5.5.5). The callbacks in which Clang moves values between
 // lanes, warps and teams lose bytes of some, and misalign others. They are written again here, to move bytes
 // whatever the type. Only Clang's combiner is kept. device/reduction.cpp says what each callback must do.
-#include "passes/common/compilers.h"
 #include "passes/common/kernels.h"
 #include "passes/common/regions.h"
 #include "passes/repair/repairs.h"
@@ -41,11 +40,7 @@ Decision<Plan> decide(CallInst& call) {
   const Reduction reduction = *Reduction::of(call);
   Function* combiner = reduction.combiner();
   StructType* record = combiner != nullptr ? record_type(*reduction.callback(Reduction::shuffle)) : nullptr;
-  if (is_from_flang(*call.getModule())) {
-    // Its other types are reduced by way of descriptors.
-    const auto is_number = [](const Type* type) { return type->isIntegerTy() || type->isFloatingPointTy(); };
-    if (record == nullptr || !all_of(record->elements(), is_number)) return does_not_apply();
-  } else if (record == nullptr) {
+  if (record == nullptr) {
     call.getContext().emitError(
         &call,
         "a GPU cannot reduce an array section whose length is known only at run time; give "

@@ -11,6 +11,7 @@ extern const Pass retire_openmp_opt;
 extern const Pass copy_struct_arguments;
 extern const Pass rebuild_reductions;
 extern const Pass expand_flang_constructs;
+extern const Pass move_automatic_arrays;
 extern const Pass prepare_kernels;
 extern const Pass track_conditional_lastprivates;
 extern const Pass count_scan_rounds;

@@ -2,7 +2,8 @@
 
 #include <cstring>
 
-#include "abi/described_items.h"
+#include "abi/flang.h"
+#include "protocol/fortran.h"
 #include "protocol/map_items.h"
 #include "support/format.h"
 
@@ -42,7 +43,7 @@ constexpr std::int64_t non_contiguous = std::int64_t{1} << 44;
 Error unknown_version(std::string_view what) {
   return {Errc::unsupported,
           text::format("the program's {} come from a compiler that Slipway does not know", what),
-          "rebuild it with Clang 19 or 22, or update Slipway"};
+          "rebuild it with Clang 19 to 22, or update Slipway"};
 }
 
 template <class Entry>
@@ -90,18 +91,15 @@ bool is_lost_capture(const mapping::MapItem& item) {
 
 void add_section(const mapping::MapItem& item, mapping::Mapper mapper, mapping::MapList& maps,
                  DataClauses& clauses) {
-  constructs::StridedSection section = take_section(item.begin);
-  if (section.extent_bytes() == 0) return;
-  if (mapper != nullptr)
-    return section.for_each_run([&](HostAddress begin, std::size_t bytes) {
-      maps.add({begin, begin, bytes, item.name, item.type}, mapper);
-    });
-  section.direction =
-      item.type.has(MapType::to) ? observe::Direction::to_device : observe::Direction::to_host;
-  section.item = maps.items.size();
-  maps.add(
-      {section.first, section.first, section.extent_bytes(), item.name, item.type.bits() & MapType::present});
-  clauses.strided.push_back(std::move(section));
+  const StridedSection& section = *clauses.sections.emplace_back(take_section(item.begin));
+  if (const std::size_t bytes = section.strides.span_bytes(); bytes > 0)
+    maps.add({.base = section.first,
+              .begin = section.first,
+              .bytes = bytes,
+              .name = item.name,
+              .type = item.type,
+              .strides = &section.strides},
+             mapper);
 }
 
 }  // namespace
@@ -135,11 +133,13 @@ Result<launch::GridRequest> decode(const KernelArguments& arguments, std::int32_
 DataClauses decode(const MapArrays& arrays, std::size_t count, mapping::MapList& maps) {
   DataClauses clauses;
   for (std::size_t index = 0; index < count; ++index) {
-    const mapping::MapItem item{.base = as_host_address(arrays.bases[index]),
-                                .begin = as_host_address(arrays.begins[index]),
-                                .bytes = static_cast<std::size_t>(arrays.sizes[index]),
-                                .name = arrays.names != nullptr ? arrays.names[index] : nullptr,
-                                .type = static_cast<std::uint16_t>(arrays.types[index])};
+    mapping::MapItem item{.base = as_host_address(arrays.bases[index]),
+                          .begin = as_host_address(arrays.begins[index]),
+                          .bytes = static_cast<std::size_t>(arrays.sizes[index]),
+                          .name = arrays.names != nullptr ? arrays.names[index] : nullptr,
+                          .type = static_cast<std::uint16_t>(arrays.types[index])};
+    if (item.bytes >= protocol::fortran::Section::first_strided_size) [[unlikely]]
+      find_strides(item);
     const mapping::Mapper mapper = arrays.mappers != nullptr ? arrays.mappers[index] : nullptr;
     if ((arrays.types[index] & non_contiguous) != 0)
       fail({Errc::unsupported, "target update has a strided section, which Clang alone describes wrongly",

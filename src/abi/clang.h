@@ -1,9 +1,10 @@
-// The structures that Clang 19 and 22 pass to the runtime, and their translation into our own.
+// The structures that Clang 19 to 22 pass to the runtime, and their translation into our own.
 #pragma once
 
 #include <array>
 #include <memory>
 
+#include "abi/described_items.h"
 #include "constructs/target.h"
 #include "launch/program.h"
 
@@ -53,7 +54,7 @@ Result<launch::GridRequest> decode(const KernelArguments& arguments, std::int32_
                                    mapping::MapList& maps);
 
 struct DataClauses {
-  absl::InlinedVector<constructs::StridedSection, 1> strided;
+  std::vector<std::unique_ptr<StridedSection>> sections;  // Their items point into them.
   // Where the compiler expects the device addresses of use_device_ptr and use_device_addr items, by item.
   absl::InlinedVector<std::pair<std::size_t, void**>, 4> returned;
 };

@@ -9,7 +9,6 @@
 
 namespace slipway::abi {
 
-using constructs::StridedSection;
 using mapping::MapType;
 using protocol::ItemTag;
 
@@ -27,15 +26,15 @@ void add_axis(protocol::SectionAxis axis, StridedSection& section) {
                                       : text::format("length of {}", axis.length)),
           "make every stride positive, and no length negative"});
   section.first += axis.lower * axis.element_bytes;
-  section.element_bytes = axis.element_bytes;
-  section.axes.push_back(
+  section.strides.element_bytes = axis.element_bytes;
+  section.strides.axes.push_back(
       {static_cast<std::size_t>(axis.length), static_cast<std::size_t>(axis.step * axis.element_bytes)});
 }
 
 }  // namespace
 
-StridedSection take_section(HostAddress tagged) {
-  return *std::unique_ptr<StridedSection>(
+std::unique_ptr<StridedSection> take_section(HostAddress tagged) {
+  return std::unique_ptr<StridedSection>(
       reinterpret_cast<StridedSection*>(protocol::without_tag(bits(tagged))));
 }
 

@@ -42,8 +42,7 @@ void run_data_construct(const Construct& construct, std::int64_t number, std::in
   constructs::Operation operation(or_fail(device->lease_executor(), construct), construct);
   mapping::MapList& maps = operation.plan().maps;
   const DataClauses clauses = decode(arrays, count, maps);
-  if (const Status moved = constructs::move_data(operation, clauses.strided); !moved)
-    fail(operation.explain(moved.error()));
+  if (const Status moved = constructs::move_data(operation); !moved) fail(operation.explain(moved.error()));
   if (construct.kind != ConstructKind::enter_data) return;
   for (const auto& [index, slot] : clauses.returned)
     *slot = as_pointer(maps.translate(maps.items[index], maps.items[index].section_base()));

@@ -88,7 +88,7 @@ void collect_parameters(Plan& plan) {
     if (!item.type.has(MapType::parameter)) continue;
     if (item.type.has(MapType::literal))
       plan.parameters.push_back(bits(item.base));
-    else if (item.is_private())
+    else if (item.is_private() && item.base != nullptr)
       plan.parameters.push_back(bits(plan.private_copies[index] + (item.base - item.source())));
     else
       plan.parameters.push_back(bits(plan.maps.translate(item, item.section_base())));

@@ -2,14 +2,14 @@
 
 namespace slipway::constructs {
 
-Status move_data(Operation& operation, std::span<const StridedSection> strided) {
+Status move_data(Operation& operation) {
   using observe::ConstructKind;
   const ConstructKind kind = operation.reporter().construct().kind;
   Planner& planner = operation.planner();
   Device& device = operation.device();
   const Status planned = kind == ConstructKind::enter_data  ? planner.enter_data()
                          : kind == ConstructKind::exit_data ? planner.exit_data()
-                                                            : planner.update(strided);
+                                                            : planner.update();
   if (!planned) return planned;
   const mapping::MapList& maps = operation.plan().maps;
   for (const mapping::MapItem& item : maps.items)

@@ -5,7 +5,7 @@
 
 namespace slipway::constructs {
 
-// The operation's map list must be filled. `strided` is for `target update`.
-Status move_data(Operation& operation, std::span<const StridedSection> strided);
+// The operation's map list must be filled.
+Status move_data(Operation& operation);
 
 }  // namespace slipway::constructs

@@ -47,18 +47,14 @@ Status Planner::exit_data() {
   return {};
 }
 
-Status Planner::update(std::span<const StridedSection> strided) {
+Status Planner::update() {
   if (auto found = find(); !found) return found;
   for (const std::uint32_t index : maps().by_address) {
     const MapItem& item = maps().items[index];
     if (item.claim == MapItem::unmapped) continue;
-    if (item.type.has(MapType::to)) gather_copy(Direction::to_device, item, item.begin, item.bytes);
-    if (item.type.has(MapType::from)) gather_copy(Direction::to_host, item, item.begin, item.bytes);
+    if (item.type.has(MapType::to)) gather_section(Direction::to_device, item);
+    if (item.type.has(MapType::from)) gather_section(Direction::to_host, item);
   }
-  for (const StridedSection& section : strided)
-    if (const MapItem& item = maps().items.at(section.item); item.claim != MapItem::unmapped)
-      section.for_each_run(
-          [&](HostAddress begin, std::size_t bytes) { gather_copy(section.direction, item, begin, bytes); });
   plan_.add_upload();
   plan_.add_download();
   return {};
@@ -72,9 +68,12 @@ Status Planner::enter() {
     if (item.has_pointer() && !item.type.has(MapType::literal)) gather_attachment(item);
   for (const std::uint32_t index : maps().by_address) {
     const MapItem& item = maps().items[index];
-    if (item.claim != MapItem::unmapped && item.type.has(MapType::to) &&
-        (maps().claims[item.claim].created || item.type.has(MapType::always)))
+    if (item.claim == MapItem::unmapped || !item.type.has(MapType::to)) continue;
+    // A new mapping has nothing between a section's elements that could be lost.
+    if (maps().claims[item.claim].created)
       gather_copy(Direction::to_device, item, item.begin, item.bytes);
+    else if (item.type.has(MapType::always))
+      gather_section(Direction::to_device, item);
   }
   return {};
 }
@@ -117,6 +116,7 @@ Status Planner::give_storage() {
 // older pointer-and-object item attaches whenever it can.
 void Planner::gather_attachment(const MapItem& item) {
   if (item.pointer_claim == MapItem::unmapped) return;
+  if (item.type.has(MapType::attach) && item.bytes > sizeof(void*)) return gather_descriptor(item);
   if (item.claim == MapItem::unmapped && !table_.shares_host_memory()) return;
   const Claim& holder = maps().claims[item.pointer_claim];
   const bool either_is_new =
@@ -124,21 +124,38 @@ void Planner::gather_attachment(const MapItem& item) {
   const bool is_forced = item.type.has(MapType::always) || always_attaches_;
   if (item.type.has(MapType::attach) && !either_is_new && !is_forced) return;
 
-  const DeviceAddress value = maps().translate(item, item.section_base());
-  attach(*holder.mapping, item.base, value);
-  // A Fortran pointer is the first word of a descriptor, whose bounds belong with it.
-  if (item.type.has(MapType::attach) && item.bytes > sizeof value) {
-    const HostAddress bounds = item.base + sizeof value;
-    const auto bytes = std::min<std::size_t>(item.bytes - sizeof value, holder.mapping->end() - bounds);
-    plan_.uploads.push_back({bounds, holder.mapping->translate(bounds), bytes});
-  }
+  attach(*holder.mapping, item.base, maps().translate(item, item.section_base()));
 }
 
-void Planner::attach(Mapping& holder, HostAddress pointer, DeviceAddress value) {
+// A Fortran pointer is the first word of a descriptor, whose bounds belong with it. One that has never had
+// storage on the host may have been given some by a kernel.
+void Planner::gather_descriptor(const MapItem& item) {
+  const Claim& holder = maps().claims[item.pointer_claim];
+  const HostAddress target = item.section_base();
+  const bool is_meant = target == nullptr ? table_.attachments().contains(item.base)
+                                          : item.claim != MapItem::unmapped || table_.shares_host_memory();
+  if (!is_meant && !holder.created) return;
+  const HostAddress bounds = item.base + sizeof(void*);
+  const auto bytes = std::min<std::size_t>(item.bytes - sizeof(void*), holder.mapping->end() - bounds);
+  if (attach(*holder.mapping, item.base, maps().translate(item, target),
+             std::hash<std::string_view>()({reinterpret_cast<const char*>(bounds), bytes})))
+    plan_.uploads.push_back(
+        {bounds, holder.mapping->translate(bounds), bytes,
+         holder.mapping->storage ? holder.mapping->storage->address() : holder.mapping->device});
+}
+
+bool Planner::attach(Mapping& holder, HostAddress pointer, DeviceAddress value, std::size_t bounds_hash) {
   holder.has_attached_pointers = true;
-  if (!table_.attachments().attach(pointer, value)) return;
+  if (!table_.attachments().attach(pointer, value, bounds_hash)) return false;
   plan_.patches.push_back({holder.translate(pointer), value});
-  plan_.attaches = true;
+  return plan_.attaches = true;
+}
+
+void Planner::gather_section(Direction direction, const MapItem& item) {
+  const auto gather = [&](HostAddress begin, std::size_t bytes) {
+    gather_copy(direction, item, begin, bytes);
+  };
+  item.strides != nullptr ? item.strides->for_each_run(item.begin, gather) : gather(item.begin, item.bytes);
 }
 
 void Planner::gather_copy(Direction direction, const MapItem& item, HostAddress begin, std::size_t bytes) {
@@ -147,7 +164,7 @@ void Planner::gather_copy(Direction direction, const MapItem& item, HostAddress 
   begin = std::max(begin, mapping.begin);
   if (begin >= end) return;
   const bool is_upload = direction == Direction::to_device;
-  // The host's pointer would only be put back. Flang asks for this with every array of every construct.
+  // The host's pointer would only be put back. Flang's mappers ask for this with every array.
   if (!is_upload && end - begin == sizeof(void*) && mapping.has_attached_pointers &&
       table_.attachments().contains(begin))
     return;
@@ -175,7 +192,7 @@ void Planner::gather_always_from() {
   for (const std::uint32_t index : maps().by_address)
     if (const MapItem& item = maps().items[index];
         item.claim != MapItem::unmapped && item.type.has(MapType::from) && item.type.has(MapType::always))
-      gather_copy(Direction::to_host, item, item.begin, item.bytes);
+      gather_section(Direction::to_host, item);
 }
 
 bool Planner::leave(mapping::Table::Release which) {
@@ -184,7 +201,7 @@ bool Planner::leave(mapping::Table::Release which) {
     if (const MapItem& item = maps().items[index];
         item.claim != MapItem::unmapped && maps().claims[item.claim].is_last &&
         item.type.has(MapType::from) && !item.type.has(MapType::always))
-      gather_copy(Direction::to_host, item, item.begin, item.bytes);
+      gather_section(Direction::to_host, item);
   return true;
 }
 

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "constructs/reporter.h"
-#include "constructs/strided.h"
 #include "mapping/table.h"
 
 namespace slipway::constructs {
@@ -18,13 +17,15 @@ class Planner {
   // The data constructs, up to where the host would wait.
   Status enter_data();
   Status exit_data();
-  Status update(std::span<const StridedSection> strided);
+  Status update();
 
   // The parts of those, which a target region arranges around its kernel. They add no command.
 
   // Finds or creates each item's mapping, and gathers what must be uploaded.
   Status enter();
-  void attach(mapping::Mapping& holder, HostAddress pointer, DeviceAddress value);
+  // Returns whether anything has changed.
+  bool attach(mapping::Mapping& holder, HostAddress pointer, DeviceAddress value,
+              std::size_t bounds_hash = 0);
   void gather_always_from();
   // Drops the plan's references, and gathers the copies back that this calls for. Returns whether any
   // mapping ends.
@@ -40,6 +41,8 @@ class Planner {
   Status find();
   Status give_storage();
   void gather_attachment(const mapping::MapItem& item);
+  void gather_descriptor(const mapping::MapItem& item);
+  void gather_section(observe::Direction direction, const mapping::MapItem& item);
   void gather_copy(observe::Direction direction, const mapping::MapItem& item, HostAddress begin,
                    std::size_t bytes);
 

@@ -43,6 +43,7 @@ Status TargetRegion::start(launch::GridRequest request, bool is_task) {
       &kernel_, *launch, !stays_queued_ && (plan.downloads.empty() || !plan.inline_results.empty())});
   if (stays_queued_) plan.commands.emplace_back(command::LeaveQueued{&kernel_});
   report_launch(request, launch->grid);
+  if (launch::Channel* messages = channel()) messages->begin_kernel();
   return operation_.run();
 }
 
@@ -73,8 +74,15 @@ Status TargetRegion::finish() {
   }
   operation_.plan().add_download();
   operation_.plan().add_wait();
-  if (auto ended = operation_.run(); !ended) return ended;
-  return operation_.leave_and_wait();
+  const Status ended = operation_.run();
+  if (launch::Channel* messages = channel()) messages->end_kernel(!ended);
+  return ended ? operation_.leave_and_wait() : ended;
+}
+
+// A kernel that prints never stays queued.
+launch::Channel* TargetRegion::channel() const {
+  return kernel_.facts.traits.completion == protocol::Completion::unsignalled ? kernel_.image.channel()
+                                                                              : nullptr;
 }
 
 void TargetRegion::report_launch(const launch::GridRequest& request, const backend::Grid& grid) {

@@ -26,6 +26,7 @@ class TargetRegion {
 
  private:
   [[nodiscard]] bool decide_to_stay_queued(bool is_task);
+  [[nodiscard]] launch::Channel* channel() const;
   void report_launch(const launch::GridRequest& request, const backend::Grid& grid);
 
   Operation operation_;

@@ -51,6 +51,7 @@ Status Image::start(backend::Queue& queue, const Surroundings& surroundings) {
     return found;
   if (auto matches = check_version(queue); !matches) return matches;
   if (auto written = write_environment(queue, surroundings); !written) return written;
+  if (auto opened = open_channel(queue); !opened) return opened;
   auto copy_kernel = module_->kernel(protocol::copy_kernel_name);
   if (!copy_kernel) return copy_kernel.error();
   copy_kernel_ = std::move(*copy_kernel);
@@ -129,6 +130,16 @@ Status Image::write_environment(backend::Queue& queue, const Surroundings& surro
   const auto global = module_->global(protocol::environment_symbol);
   if (!global) return global.error();
   return *global ? write((*global)->address, environment, queue) : Status{};
+}
+
+Status Image::open_channel(backend::Queue& queue) {
+  const auto global = module_->global(protocol::channel_symbol);
+  if (!global) return global.error();
+  if (!*global) return {};
+  const auto channel = services_.channel(queue);
+  if (!channel) return channel.error();
+  channel_ = *channel;
+  return write((*global)->address, channel_->ends(), queue);
 }
 
 Status Image::run(backend::LifetimeStep step, backend::Queue& queue) {

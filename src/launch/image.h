@@ -60,6 +60,8 @@ class Image {
   [[nodiscard]] std::deque<Kernel>& kernels() { return kernels_; }
   [[nodiscard]] const std::vector<Counterpart>& counterparts() const { return counterparts_; }
   [[nodiscard]] const backend::Kernel* copy_kernel() const { return copy_kernel_.get(); }
+  // Null if no kernel sends anything.
+  [[nodiscard]] Channel* channel() const { return channel_; }
   [[nodiscard]] const Program& program() const { return *program_; }
   [[nodiscard]] const GridLimits& limits() const { return limits_; }
   [[nodiscard]] backend::Image bytes() const { return bytes_; }
@@ -68,6 +70,7 @@ class Image {
   Status check_version(backend::Queue& queue);
   Status find_counterparts(backend::Queue& queue, const Surroundings& surroundings);
   Status write_environment(backend::Queue& queue, const Surroundings& surroundings);
+  Status open_channel(backend::Queue& queue);
   Status run(backend::LifetimeStep step, backend::Queue& queue);
   Status prepare_once(Kernel& kernel, backend::Queue& queue);
   // Leaves `value` alone if the image lacks the symbol.
@@ -83,6 +86,7 @@ class Image {
   std::deque<Kernel> kernels_;
   std::vector<Counterpart> counterparts_;
   memory::Block indirect_functions_;
+  Channel* channel_ = nullptr;
 
   std::mutex mutex_;
   std::optional<backend::Global> heap_descriptor_;

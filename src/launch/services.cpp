@@ -94,6 +94,18 @@ Result<protocol::Heap> Services::heap(backend::Queue& queue) {
   return heap_;
 }
 
+Result<Channel*> Services::channel(backend::Queue& queue) {
+  const std::scoped_lock lock(mutex_);
+  if (channel_) return &*channel_;
+  auto ring = pinned_.allocate(sizeof(protocol::Channel));
+  auto counters = pool_.allocate(sizeof(protocol::ChannelCounters));
+  if (!ring || !counters) return (ring ? counters : ring).error();
+  std::memset(as_pointer(ring->address()), 0, sizeof(protocol::Channel));
+  queue.fill(counters->address(), 0, sizeof(protocol::ChannelCounters));
+  if (auto cleared = queue.wait(); !cleared) return cleared.error();
+  return &channel_.emplace(std::move(*ring), std::move(*counters));
+}
+
 Error Services::explain(Error fault) const {
   using protocol::FaultKind;
   if (fault_report() == nullptr || fault.code == Errc::device_reset) return fault;

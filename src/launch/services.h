@@ -1,8 +1,10 @@
-// What kernels need from the host besides their arguments: a stack, a heap, and a place to report faults.
+// What kernels need from the host besides their arguments: a stack, a heap, a channel, and a place to report
+// faults.
 #pragma once
 
 #include <mutex>
 
+#include "launch/channel.h"
 #include "memory/pool.h"
 #include "observe/events.h"
 #include "protocol/heap.h"
@@ -26,8 +28,9 @@ class Services {
   Status start();
   // `frame_bytes` is what the kernel needs before it recurses.
   Status prepare_for_recursion(std::size_t frame_bytes);
-  // Allocated on first use, and shared by all images.
+  // These two are made on first use, and shared by all images.
   Result<protocol::Heap> heap(backend::Queue& queue);
+  Result<Channel*> channel(backend::Queue& queue);
   [[nodiscard]] std::size_t heap_bytes() const { return heap_bytes_; }
 
   [[nodiscard]] protocol::FaultReport* fault_report() const {
@@ -67,6 +70,7 @@ class Services {
   std::size_t stack_bytes_ = 0;
   memory::Block heap_memory_;
   protocol::Heap heap_{};
+  std::optional<Channel> channel_;
 };
 
 }  // namespace slipway::launch

@@ -12,11 +12,12 @@ namespace slipway::mapping {
 
 class Attachments {
  public:
-  // Returns whether the device's pointer has to be written.
-  bool attach(HostAddress pointer, DeviceAddress value) {
+  // Returns whether the device's pointer has to be written, with the bounds if it has any.
+  bool attach(HostAddress pointer, DeviceAddress value, std::size_t bounds_hash) {
     const std::scoped_lock lock(mutex_);
-    const auto [entry, is_new] = values_.insert({pointer, value});
-    return std::exchange(entry->second, value) != value || is_new;
+    const std::pair contents(value, bounds_hash);
+    const auto [entry, is_new] = values_.insert({pointer, contents});
+    return std::exchange(entry->second, contents) != contents || is_new;
   }
 
   [[nodiscard]] bool contains(HostAddress pointer) const {
@@ -30,7 +31,7 @@ class Attachments {
     const std::scoped_lock lock(mutex_);
     for (auto entry = values_.upper_bound(begin - sizeof(void*));
          entry != values_.end() && entry->first < begin + bytes; ++entry)
-      visit(entry->first, entry->second);
+      visit(entry->first, entry->second.first);
   }
 
   void forget(HostAddress begin, std::size_t bytes) {
@@ -40,7 +41,7 @@ class Attachments {
 
  private:
   mutable std::mutex mutex_;
-  absl::btree_map<HostAddress, DeviceAddress> values_;
+  absl::btree_map<HostAddress, std::pair<DeviceAddress, std::size_t>> values_;
 };
 
 }  // namespace slipway::mapping

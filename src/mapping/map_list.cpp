@@ -20,7 +20,15 @@ void MapList::add(const MapItem& item, Mapper mapper) {
   inherited_modifiers_ =
       item.type.bits() & (MapType::always | MapType::remove | MapType::hold | MapType::close);
   const std::uint32_t passed = item.type.bits() & ~(MapType::returned | MapType::present);
-  mapper(this, item.base, item.begin, static_cast<std::int64_t>(item.bytes), passed, item.name);
+  const auto expand = [&](HostAddress begin, std::size_t bytes) {
+    mapper(this, item.strides != nullptr ? begin : item.base, begin, static_cast<std::int64_t>(bytes), passed,
+           item.name);
+  };
+  if (item.strides == nullptr) return expand(item.begin, item.bytes);
+  // The runs must lie in one mapping.
+  items.back() = {item.base, item.begin, item.bytes, item.name,
+                  item.type.bits() & ~(MapType::to | MapType::from)};
+  item.strides->for_each_run(item.begin, expand);
 }
 
 // A mapper reports each element of an array, and each member of each element. Folding those that add nothing

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "mapping/mapping.h"
+#include "mapping/strides.h"
 
 namespace slipway::mapping {
 
@@ -50,6 +51,7 @@ struct MapItem {
   // Indices into the list's claims, filled in by the table.
   std::uint32_t claim = unmapped;
   std::uint32_t pointer_claim = unmapped;
+  const Strides* strides = nullptr;  // If only some of its bytes are the section's. It outlives the item.
 
   [[nodiscard]] bool is_data() const {
     return !type.has(MapType::literal | MapType::firstprivate | MapType::attach);

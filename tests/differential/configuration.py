@@ -21,13 +21,13 @@ class Configuration:
     shuffle_seed: int | None
 
     def build_commands(self, program, files):
-        compiler = self.prefix / "bin" / ("slipway-c++" if program.is_cpp else "slipway-cc")
+        compiler = self.prefix / "bin" / program.wrapper
         start = ["env", f"SLIPWAY_CLANG={self.clang}", str(compiler), f"--offload-arch={self.architecture}"]
         start += ["-w", *self.common]
         # Optimising the host's versions of the kernels, which never run, would take a quarter of the time.
+        for_host = ["-Xarch_host", "-O0"] * (program.wrapper != "slipway-fortran")
         commands = [
-            [*start, *options, "-Xarch_host", "-O0", "-c", name]
-            for name, options in zip(files, self.steps, strict=False)
+            [*start, *options, *for_host, "-c", name] for name, options in zip(files, self.steps, strict=False)
         ]
         objects = [str(Path(name).with_suffix(".o")) for name in files]
         return [*commands, [*start, *self.steps[-1], *objects, *LIBRARIES, "-o", "device"]]
@@ -42,14 +42,8 @@ class Configuration:
         return ", ".join([self.architecture, f"Clang {self.clang}", steps, *self.common, *shuffle])
 
 
-def oracle_command(program, files):
-    """Undefined behaviour would be a fault of the generator, so the oracle traps on it."""
-    checks = ["-fsanitize=undefined", "-fsanitize-trap=undefined"]
-    return ["clang++-22" if program.is_cpp else "clang-22", "-w", *checks, *files, "-lm", "-o", "serial"]
-
-
 def installed_clangs(prefix):
-    return [22, 19] if (prefix / "lib/slipway/clang-19").exists() else [22]
+    return [version for version in (22, 21, 20, 19) if (prefix / f"lib/slipway/clang-{version}").exists()]
 
 
 def draw(random, prefix, architecture=None, clang=None):

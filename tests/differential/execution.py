@@ -8,7 +8,6 @@ import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from configuration import oracle_command
 from program import CASE_SECONDS
 
 BUILD_SECONDS = 300
@@ -67,10 +66,12 @@ def write_sources(program, folder):
 def build(program, configuration, folder):
     """Leaves `device` in the folder. Returns the oracle's output, or a failure of the whole program."""
     files = write_sources(program, folder)
-    for command in (oracle_command(program, files), ["./serial"]):
+    for command in (program.oracle_command(files), ["./serial"]):
         status, expected, errors = execute(command, folder, BUILD_SECONDS)
         if status:
             return Failure(program.cases, "oracle", summary(status, errors))
+    for module in folder.glob("*.mod"):
+        module.unlink()  # Flang cannot read the oracle's.
     for command in configuration.build_commands(program, files):
         status, _, errors = execute(command, folder, BUILD_SECONDS)
         if status:

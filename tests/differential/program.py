@@ -89,6 +89,18 @@ class Program:
     has_second_file: bool
     dropped: frozenset = frozenset()
 
+    @property
+    def wrapper(self):
+        return "slipway-c++" if self.is_cpp else "slipway-cc"
+
+    def oracle_command(self, files):
+        """Undefined behaviour would be a fault of the generator, so the oracle traps on it."""
+        checks = ["-fsanitize=undefined", "-fsanitize-trap=undefined"]
+        return ["clang++-22" if self.is_cpp else "clang-22", "-w", *checks, *files, "-lm", "-o", "serial"]
+
+    def texts(self):
+        return [definition.text for definition, _ in self.definitions().values()]
+
     def definitions(self):
         """The definitions in use, with their text, each after the types that it needs."""
         known = dict(LIBRARY)

@@ -6,7 +6,6 @@ import time
 from dataclasses import replace
 
 import tree
-from configuration import oracle_command
 from execution import check, write_sources
 
 
@@ -55,8 +54,8 @@ class Shrinker:
 
     def sizes(self):
         sizes = {}
-        for definition, _ in self.program.definitions().values():
-            tree.add_sizes(definition.text, self.program.dropped, sizes)
+        for text in self.program.texts():
+            tree.add_sizes(text, self.program.dropped, sizes)
         return sizes
 
     def dropping(self, tags):
@@ -90,7 +89,8 @@ class Shrinker:
             stale.unlink()
         files = write_sources(self.program, folder)
         commands = [
-            oracle_command(self.program, files),
+            self.program.oracle_command(files),
+            ["find", ".", "-name", "*.mod", "-delete"],
             *self.configuration.build_commands(self.program, files),
         ]
         script = folder / "reproduce"

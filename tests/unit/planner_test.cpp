@@ -78,7 +78,7 @@ TEST_F(PlannerTest, AttachesAPointerAndKeepsItOverAnUpdate) {
   EXPECT_EQ(patch.value, table.locate(pointer)->device);
 
   add(static_cast<void*>(&pointer), sizeof pointer, MapType::to);
-  ASSERT_TRUE(planner.update({}));
+  ASSERT_TRUE(planner.update());
   ASSERT_EQ(plan.patches.size(), 1U);
   EXPECT_EQ(plan.patches.front().value, patch.value);
 }
@@ -92,7 +92,7 @@ TEST_F(PlannerTest, RefusesToGrowAMappingOrToMissAPresentOne) {
   EXPECT_EQ(planner.enter_data().error().code, Errc::bad_mapping);
   plan = {};
   add(&bytes[4], 4, MapType::to | MapType::present);
-  EXPECT_EQ(planner.update({}).error().code, Errc::bad_mapping);
+  EXPECT_EQ(planner.update().error().code, Errc::bad_mapping);
 }
 
 TEST_F(PlannerTest, RegionReachesTheHostOnlyIfItWouldCopyBack) {
@@ -167,7 +167,7 @@ TEST_F(PlannerTest, FollowsAModelOfTheSpecification) {
       (model.*std::array{&Model::enter, &Model::exit, &Model::update}.at(kind))(clause);
     }
     std::ranges::shuffle(plan.maps.items, random);
-    ASSERT_TRUE(kind == 0 ? planner.enter_data() : kind == 1 ? planner.exit_data() : planner.update({}));
+    ASSERT_TRUE(kind == 0 ? planner.enter_data() : kind == 1 ? planner.exit_data() : planner.update());
     carry_out();
     for (std::size_t array = 0; array < Model::arrays; ++array) {
       ASSERT_EQ(host[array], model.all[array].host) << "step " << step;

@@ -94,6 +94,17 @@ void keep_from_device(CommandLine& line) {
     if (is_for_host_only(option)) option.words = {"-Xarch_host", llvm::join(option.words, "")};
 }
 
+void replace_foreign_mpi_files(CommandLine& line, const std::string& library) {
+  const auto replace = [&](const char* file, StringRef sign, const std::string& folder) {
+    if (llvm::any_of(line.options, [&](const Option& option) {
+          return option.id == OPT_I && StringRef(read_file(option.value() + file)).contains(sign);
+        }))
+      line.options.insert(line.options.begin(), {OPT_I, {folder}, {"-I" + folder}});
+  };
+  replace("/mpif-sizeof.h", "REAL128", library + "/open-mpi");
+  replace("/mpi.mod", "\x1f\x8b", library + "/modules");  // The start of a gzip file.
+}
+
 void save_standard_input(CommandLine& line) {
   for (Option& option : line.options)
     if (option.id == OPT_INPUT && option.value() == "-") {

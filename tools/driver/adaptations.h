@@ -17,6 +17,9 @@ Inputs inputs_of(const CommandLine& line);
 void drop_other_runtimes(CommandLine& line);
 // Hardening, instrumentation and the like: a GPU has no support for them.
 void keep_from_device(CommandLine& line);
+// A system's `mpi` module is gfortran's, which Flang cannot read. Ours includes the same MPI's mpif.h.
+// Open MPI's needs a kind that Flang lacks, so that has a stand-in too.
+void replace_foreign_mpi_files(CommandLine& line, const std::string& library);
 // The host's and the device's compilations each read the source.
 void save_standard_input(CommandLine& line);
 

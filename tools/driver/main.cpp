@@ -90,7 +90,7 @@ class Driver {
           "with -Wl,-Bstatic");
     drop_other_runtimes(line_);
     further_flags_ = ptxas_flags(tools_, line_.take({OPT_Xcuda_ptxas}));
-    if (!is_fortran()) read_headers_as_text(line_);
+    is_fortran() ? adapt_fortran() : read_headers_as_text(line_);
     if (!is_only_shown && !line_.has({OPT__HASH_HASH_HASH})) {
       save_standard_input(line_);
       if (only_preprocesses && std::getenv("CCACHE_DISABLE") != nullptr && !is_fortran())
@@ -113,6 +113,13 @@ class Driver {
     Words command = command_for(targets_, line_);
     if (links && targets_.empty()) command.append_range(flags_to_find_device_code(tools_));
     return command;
+  }
+
+  void adapt_fortran() {
+    replace_foreign_mpi_files(line_, tools_.library);
+    // The plugin makes OpenMP 5.2 the default. The option would have Flang warn at every file.
+    if (!line_.has({OPT_fopenmp_version_EQ}))
+      further_flags_.append_range(Words{"-U_OPENMP", "-D_OPENMP=202111"});
   }
 
   static void refuse_offloading(const std::string& cause) {

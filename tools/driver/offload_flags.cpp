@@ -21,6 +21,10 @@ bool lacks_vendor_library(const std::string& triple, const Target& target) {
 Words flang_flags(const Toolchain& tools, const Targets& targets, bool is_fast) {
   if (targets.size() > 1) refuse("Flang builds for one kind of device at a time; build the program twice");
   Words flags{std::format("--config={}/link-{}.cfg", tools.library, is_fast ? "fast" : "plain")};
+  if (!targets.empty() && !llvm::sys::fs::exists(tools.folder() + "/slipway-flang.so"))
+    refuse(
+        "this Slipway was built without Fortran; install libflang-22-dev and libmlir-22-dev, and build it "
+        "again");
   for (const auto& [triple, target] : targets) {
     if (target.chips.empty())
       refuse("Flang's code for --offload-arch=cpu needs a GPU's runtime; use --offload-arch=virtual");

@@ -1,29 +1,27 @@
-// An array section of `target update` whose elements are not all next to each other.
+// The layout of an array section whose elements are not all next to each other.
 #pragma once
 
 #include <absl/container/inlined_vector.h>
 
 #include <span>
 
-#include "observe/events.h"
 #include "support/address.h"
 
-namespace slipway::constructs {
+namespace slipway::mapping {
 
-struct StridedSection {
+struct Strides {
   struct Axis {
     std::size_t count;
     std::size_t stride_bytes;
+
+    bool operator==(const Axis&) const = default;
   };
 
-  HostAddress first = nullptr;
   std::size_t element_bytes = 0;
   absl::InlinedVector<Axis, 4> axes = {};  // Outermost first.
-  observe::Direction direction = observe::Direction::to_device;
-  std::size_t item = 0;  // The map item that stands for the section.
 
   // From the first element's start to the last one's end.
-  [[nodiscard]] std::size_t extent_bytes() const {
+  [[nodiscard]] std::size_t span_bytes() const {
     std::size_t bytes = element_bytes;
     for (const Axis& axis : axes) {
       if (axis.count == 0) return 0;
@@ -34,7 +32,7 @@ struct StridedSection {
 
   // Calls visit(begin, bytes) for each contiguous run.
   template <class Visit>
-  void for_each_run(Visit visit) const {
+  void for_each_run(HostAddress first, Visit visit) const {
     std::span<const Axis> outer = axes;
     std::size_t run_bytes = element_bytes;
     for (; !outer.empty() && outer.back().stride_bytes == run_bytes; outer = outer.first(outer.size() - 1))
@@ -51,4 +49,4 @@ struct StridedSection {
   }
 };
 
-}  // namespace slipway::constructs
+}  // namespace slipway::mapping
