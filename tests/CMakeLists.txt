@@ -9,5 +9,9 @@ if(NOT SLIPWAY_HOST_ONLY)
   add_test(NAME differential COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/differential/run --prefix ${PROJECT_BINARY_DIR} --seed 1
                                      --kernels 350 --output ${PROJECT_BINARY_DIR}/differential)
   set_tests_properties(differential PROPERTIES COST 90)
+  if(SLIPWAY_HAS_FLANG)
+    add_test(NAME differential-fortran COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/differential/run --prefix ${PROJECT_BINARY_DIR} --fortran
+                                               --kernels 32 --batch 8 --output ${PROJECT_BINARY_DIR}/differential)
+  endif()
   add_subdirectory(toolchain)
 endif()

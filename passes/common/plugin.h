@@ -2,6 +2,7 @@
 #pragma once
 
 #include <llvm/Passes/PassBuilder.h>
+#include <llvm/Transforms/Scalar/ADCE.h>
 #include <llvm/Transforms/Scalar/InstSimplifyPass.h>
 #include <llvm/Transforms/Scalar/SROA.h>
 #include <llvm/Transforms/Scalar/SimplifyCFG.h>
@@ -47,6 +48,7 @@ struct SplitFlangStructures : llvm::PassInfoMixin<SplitFlangStructures> {
     llvm::FunctionPassManager passes;
     passes.addPass(llvm::SROAPass(llvm::SROAOptions::PreserveCFG));
     passes.addPass(llvm::InstSimplifyPass());
+    passes.addPass(llvm::ADCEPass());  // For the last value of each simd loop's index.
     passes.addPass(llvm::SimplifyCFGPass(llvm::SimplifyCFGOptions().speculateBlocks(false)));
     return llvm::createModuleToFunctionPassAdaptor(std::move(passes)).run(module, analyses);
   }

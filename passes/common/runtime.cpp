@@ -122,7 +122,7 @@ constexpr RuntimeFunction table[] = {
     {"printf", "ip", acts},
     {"__assert_fail", "vppip", acts},
     {"abort", "v", acts},
-    {"malloc", "pl", acts},
+    {"malloc", "pl", acts, Runtime::malloc},
     {"free", "vp", acts | writes_arguments, Runtime::free},
 };
 

@@ -62,6 +62,7 @@ enum class Runtime : std::uint8_t {
   print,
   set_rare_setting,
   allocate,
+  malloc,
   free,
 };
 

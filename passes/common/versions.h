@@ -1,4 +1,4 @@
-// What differs between LLVM 19 and 22, in their interfaces and their back ends.
+// What differs between LLVM 19, 20, 21 and 22, in their interfaces and their back ends.
 #pragma once
 
 #include <llvm/Config/llvm-config.h>
@@ -20,48 +20,20 @@ inline void move_before(llvm::Instruction& moved, llvm::Instruction& place) {
   moved.moveBefore(*place.getParent(), place.getIterator());
 }
 
-#if LLVM_VERSION_MAJOR >= 22
+#if LLVM_VERSION_MAJOR >= 20
 
 using Predicate = llvm::CmpPredicate;
-inline constexpr auto no_capture_attribute = llvm::Attribute::Captures;
-inline constexpr llvm::StringLiteral nvptx_aligned_barrier = "llvm.nvvm.barrier.cta.sync.aligned.all";
-
-// Zero removes the bound.
-inline void set_nvptx_launch_bound(llvm::Function& kernel, unsigned threads) {
-  kernel.removeFnAttr("nvvm.maxntid");
-  if (threads > 0) kernel.addFnAttr("nvvm.maxntid", std::to_string(threads));
-}
-
-inline void suit_nvptx_back_end(llvm::Module&) {}
 
 inline llvm::Function* declare_intrinsic(llvm::Module& module, llvm::Intrinsic::ID id,
                                          llvm::ArrayRef<llvm::Type*> types) {
   return llvm::Intrinsic::getOrInsertDeclaration(&module, id, types);
 }
 
+inline void suit_nvptx_back_end(llvm::Module&) {}
+
 #else
 
 using Predicate = llvm::CmpInst::Predicate;
-inline constexpr auto no_capture_attribute = llvm::Attribute::NoCapture;
-inline constexpr llvm::StringLiteral nvptx_aligned_barrier = "llvm.nvvm.barrier0";
-
-inline void set_nvptx_launch_bound(llvm::Function& kernel, unsigned threads) {
-  using namespace llvm;
-  LLVMContext& context = kernel.getContext();
-  NamedMDNode* annotations = kernel.getParent()->getOrInsertNamedMetadata("nvvm.annotations");
-  Metadata* subject = ConstantAsMetadata::get(&kernel);
-  Metadata* key = MDString::get(context, "maxntidx");
-  SmallVector<MDNode*> kept(annotations->operands());
-  erase_if(kept, [&](const MDNode* note) {
-    return note->getNumOperands() == 3 && note->getOperand(0) == subject && note->getOperand(1) == key;
-  });
-  if (threads > 0)
-    kept.push_back(MDNode::get(
-        context,
-        {subject, key, ConstantAsMetadata::get(ConstantInt::get(Type::getInt32Ty(context), threads))}));
-  annotations->clearOperands();
-  for (MDNode* note : kept) annotations->addOperand(note);
-}
 
 inline llvm::Function* declare_intrinsic(llvm::Module& module, llvm::Intrinsic::ID id,
                                          llvm::ArrayRef<llvm::Type*> types) {
@@ -102,6 +74,42 @@ inline void suit_nvptx_back_end(llvm::Module& module) {
       instruction.eraseFromParent();
     }
   }
+}
+
+#endif
+
+#if LLVM_VERSION_MAJOR >= 21
+
+inline constexpr auto no_capture_attribute = llvm::Attribute::Captures;
+inline constexpr llvm::StringLiteral nvptx_aligned_barrier = "llvm.nvvm.barrier.cta.sync.aligned.all";
+
+// Zero removes the bound.
+inline void set_nvptx_launch_bound(llvm::Function& kernel, unsigned threads) {
+  kernel.removeFnAttr("nvvm.maxntid");
+  if (threads > 0) kernel.addFnAttr("nvvm.maxntid", std::to_string(threads));
+}
+
+#else
+
+inline constexpr auto no_capture_attribute = llvm::Attribute::NoCapture;
+inline constexpr llvm::StringLiteral nvptx_aligned_barrier = "llvm.nvvm.barrier0";
+
+inline void set_nvptx_launch_bound(llvm::Function& kernel, unsigned threads) {
+  using namespace llvm;
+  LLVMContext& context = kernel.getContext();
+  NamedMDNode* annotations = kernel.getParent()->getOrInsertNamedMetadata("nvvm.annotations");
+  Metadata* subject = ConstantAsMetadata::get(&kernel);
+  Metadata* key = MDString::get(context, "maxntidx");
+  SmallVector<MDNode*> kept(annotations->operands());
+  erase_if(kept, [&](const MDNode* note) {
+    return note->getNumOperands() == 3 && note->getOperand(0) == subject && note->getOperand(1) == key;
+  });
+  if (threads > 0)
+    kept.push_back(MDNode::get(
+        context,
+        {subject, key, ConstantAsMetadata::get(ConstantInt::get(Type::getInt32Ty(context), threads))}));
+  annotations->clearOperands();
+  for (MDNode* note : kept) annotations->addOperand(note);
 }
 
 #endif

@@ -159,6 +159,20 @@ void bind(omp::LoopOp loop) {
     loop.setBindKind(omp::ClauseBindKind::Teams);
 }
 
+// Flang repeats the reductions of a `loop` on the `teams` around it, where an array has no descriptor yet.
+void describe_before(omp::TeamsOp teams, Value value) {
+  Operation* maker = value.getDefiningOp();
+  if (maker == nullptr || maker->getParentOp() != teams) return;
+  for (const Value operand : maker->getOperands()) describe_before(teams, operand);
+  maker->moveBefore(teams);
+  if (!isa<fir::AllocaOp>(maker)) return;
+  for (Operation* user : maker->getUsers())
+    if (auto store = dyn_cast<fir::StoreOp>(user); store && user->getParentOp() == teams) {
+      describe_before(teams, store.getValue());
+      store->moveBefore(teams);
+    }
+}
+
 // The construct waits for its dependences, and is then carried out at once, as any task may be.
 template <class Construct>
 void wait_for_dependences(ModuleOp module) {
@@ -227,7 +241,12 @@ void repair_clauses(ModuleOp module, const Notes& notes) {
   wait_for_dependences<omp::TargetEnterDataOp>(module);
   wait_for_dependences<omp::TargetExitDataOp>(module);
   wait_for_dependences<omp::TargetUpdateOp>(module);
-  for (const omp::LoopOp loop : all_in<omp::LoopOp>(module)) bind(loop);
+  for (omp::LoopOp loop : all_in<omp::LoopOp>(module)) {
+    bind(loop);
+    if (auto teams = dyn_cast<omp::TeamsOp>(loop->getParentOp()); teams && teams.getReductionVars().empty())
+      for (const Value variable : loop.getReductionVars())
+        if (variable.getDefiningOp<fir::AllocaOp>()) describe_before(teams, variable);
+  }
   for (const omp::TargetOp target : all_in<omp::TargetOp>(module)) {
     isolate(target);
     map_strings(target, notes);

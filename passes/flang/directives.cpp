@@ -94,9 +94,12 @@ class Rewriter {
       : parsing_(parsing),
         text_(parsing.cooked().AsCharBlock().begin(), parsing.cooked().AsCharBlock().size()) {}
 
-  Notes run() {
+  Notes run(unsigned version) {
     for (StringRef line : llvm::split(text_, '\n'))
       if (line_ = line = line.ltrim(); line.consume_front("!$omp")) read(line);
+    // From 6.0 on `delete` is a modifier, with which Flang would copy the variable back.
+    if (version >= 60 || notes_.has_workdistribute)
+      for (const StringRef modifiers : deletions_) replace(modifiers.take_back(0), ",storage");
     if (!edits_.empty()) apply_edits();
     return std::move(notes_);
   }
@@ -123,11 +126,7 @@ class Rewriter {
     drop_hints();
     for (const Clause& reduction : clauses("reduction"))
       if (!is("declare") && reduction.modifiers() == "-") replace(reduction.modifiers(), "+");
-    for (const Clause& map : clauses("map"))
-      for (const StringRef item : map.items())
-        if (has_stride(item))
-          refuse(item, "a map clause takes no stride",
-                 "map the whole range, and use `target update` for this");
+    for (const Clause& map : clauses("map")) read_map(map);
     read_default_maps();
     for (const Clause& clause : clauses("firstprivate"))
       for (const StringRef item : clause.items()) notes_.firstprivates[line_number()].insert(item.str());
@@ -140,6 +139,16 @@ class Rewriter {
       if (clause.modifiers().ends_with("inoutset")) replace(clause.modifiers(), "inout");
     if (head().contains("distribute") || (head().contains("loop") && !head().contains("taskloop")))
       note_lastprivates();
+  }
+
+  void read_map(const Clause& map) {
+    for (const StringRef item : map.items())
+      if (has_stride(item))
+        refuse(item, "a map clause takes no stride", "map the whole range, and use `target update` for this");
+    const Pieces modifiers = split_outer(map.modifiers(), ',');
+    const auto has = [&](StringRef word) { return llvm::is_contained(modifiers, word); };
+    if (has("delete") && llvm::none_of(Pieces{"from", "tofrom", "storage", "release", "alloc"}, has))
+      deletions_.push_back(map.modifiers());
   }
 
   // These only allow what need not be done, or wait for less than the directive alone does.
@@ -272,12 +281,15 @@ class Rewriter {
   StringRef directive_;
   std::string squashed_;
   bool has_seen_device_construct_ = false;
+  Pieces deletions_;
   std::vector<Edit> edits_;
   Notes notes_;
 };
 
 }  // namespace
 
-Notes rewrite_directives(parser::Parsing& parsing) { return Rewriter(parsing).run(); }
+Notes rewrite_directives(parser::Parsing& parsing, unsigned version) {
+  return Rewriter(parsing).run(version);
+}
 
 }  // namespace slipway::flang

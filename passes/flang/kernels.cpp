@@ -68,6 +68,12 @@ bool only_prepares(Operation& op) {
          mlir::isMemoryEffectFree(&op);
 }
 
+bool is_combined_loop(omp::TargetOp target) {
+  Operation* innermost = target.getInnermostCapturedOmpOp();
+  return isa_and_present<omp::LoopNestOp>(innermost) &&
+         !bitEnumContainsAny(target.getKernelExecFlags(innermost), omp::TargetRegionFlags::generic);
+}
+
 }  // namespace
 
 void mark_schedules(ModuleOp module) {
@@ -77,20 +83,27 @@ void mark_schedules(ModuleOp module) {
 
 void mark_sequential_code(ModuleOp module) {
   for (omp::TargetOp target : all_in<omp::TargetOp>(module)) {
-    Operation* innermost = target.getInnermostCapturedOmpOp();
-    if (isa_and_present<omp::LoopNestOp>(innermost) &&
-        llvm::all_of(target.getRegion().getOps(), only_prepares) &&
-        !bitEnumContainsAny(target.getKernelExecFlags(innermost), omp::TargetRegionFlags::generic))
-      continue;
+    if (is_combined_loop(target) && llvm::all_of(target.getRegion().getOps(), only_prepares)) continue;
     Builder code(&target.getRegion().front().front());
     code.call(protocol::fortran::sequential_marker, code.createNullConstant(code.location));
-    // With a use out here, it is the main thread that reduces across teams.
+  }
+}
+
+// Where only the loop names a team's copy, Flang has the loop's threads reduce across teams, as if the kernel
+// were SPMD.
+void reduce_on_main_threads(ModuleOp module) {
+  for (omp::TargetOp target : all_in<omp::TargetOp>(module)) {
+    const bool is_marked = llvm::any_of(target.getOps<fir::CallOp>(), [](fir::CallOp call) {
+      return call.getCallee() && call.getCallee()->getLeafReference() == protocol::fortran::sequential_marker;
+    });
+    if (!is_marked && is_combined_loop(target)) continue;
+    Builder code(&target.getRegion().front().front());
+    if (!is_marked) code.call(protocol::fortran::sequential_marker, code.createNullConstant(code.location));
     for (omp::TeamsOp teams : target.getOps<omp::TeamsOp>())
       for (const Value own : cast<omp::BlockArgOpenMPOpInterface>(*teams).getReductionBlockArgs()) {
         Builder inside(&teams.getRegion().front().front());
-        if (!fir::isBoxAddress(own.getType()))
-          inside.call(protocol::fortran::sequential_marker,
-                      inside.as(inside.getRefType(inside.getNoneType()), own));
+        inside.call(protocol::fortran::sequential_marker,
+                    inside.as(inside.getRefType(inside.getNoneType()), own));
       }
   }
 }

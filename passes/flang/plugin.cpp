@@ -35,6 +35,17 @@ void run_device_pass(llvm::function_ref<void()> run, llvm::StringRef name, mlir:
   simplify_assignments(module);
 }
 
+void watch_passes(mlir::MLIRContext& context, bool is_for_device) {
+  context.registerActionHandler([=](llvm::function_ref<void()> run, const mlir::tracing::Action& action) {
+    const auto* pass = llvm::dyn_cast<mlir::PassExecutionAction>(&action);
+    if (pass == nullptr) return run();
+    const llvm::StringRef name = pass->getPass().getArgument();
+    const auto module = llvm::dyn_cast<mlir::ModuleOp>(pass->getOp());
+    is_for_device&& module ? run_device_pass(run, name, module) : run();
+    if (name == "simplify-hlfir-intrinsics") allow_negative_indices(pass->getOp());
+  });
+}
+
 class Compilation final : public frontend::CodeGenAction {
  public:
   explicit Compilation(Output output) : CodeGenAction(output) {}
@@ -42,10 +53,10 @@ class Compilation final : public frontend::CodeGenAction {
  private:
   bool beginSourceFileAction() override {
     // Flang's default has no `target`.
-    if (auto& language = getInstance().getInvocation().getLangOpts(); language.OpenMPVersion == 31)
-      language.OpenMPVersion = 52;
+    auto& language = getInstance().getInvocation().getLangOpts();
+    if (language.OpenMPVersion == 31) language.OpenMPVersion = 52;
     if (!runPrescan()) return false;
-    notes_ = rewrite_directives(getInstance().getParsing());
+    notes_ = rewrite_directives(getInstance().getParsing(), language.OpenMPVersion);
     if (notes_.has_workdistribute) prepare_for_workdistribute();
     if (!runParse(/*emitMessages=*/false) || !analyse() || !generateRtTypeTables()) return false;
     llvmCtx = std::make_unique<llvm::LLVMContext>();
@@ -115,7 +126,13 @@ class Compilation final : public frontend::CodeGenAction {
     setOpenMPVersionAttribute(bridge.getModule(), options.getLangOpts().OpenMPVersion);
     if (options.getLangOpts().FastRealMod)
       bridge.getModule()->setAttr("fir.fast_real_mod", mlir::BoolAttr::get(mlirCtx.get(), true));
+    // For a GPU, Flang would stop at any reduction of an array whose size varies.
+    auto module = llvm::cast<mlir::omp::OffloadModuleInterface>(*bridge.getModule());
+    const bool is_gpu = module.getIsGPU();
+    module.setIsGPU(false);
     bridge.lower(*getInstance().getParsing().parseTree(), semantics);
+    module.setIsGPU(is_gpu);
+    if (is_gpu) keep_copies_on_stack(bridge.getModule());
     mlirModule = bridge.getModuleAndRelease();
   }
 
@@ -136,7 +153,10 @@ class Compilation final : public frontend::CodeGenAction {
         }))
       return false;
     repair_clauses(*mlirModule, notes_);
-    if (is_for_device()) mark_sequential_code(*mlirModule);
+    if (is_for_device()) {
+      keep_named_procedures(*mlirModule);
+      mark_sequential_code(*mlirModule);
+    }
     map_data_constructs(*mlirModule, notes_);
     pass_variables_to_regions(*mlirModule, notes_);
     if (!run_passes([&](mlir::PassManager& passes) {
@@ -145,13 +165,8 @@ class Compilation final : public frontend::CodeGenAction {
       return false;
     if (!is_for_device()) limit_host_teams(*mlirModule);
     repair_reductions(*mlirModule);
-    if (is_for_device())
-      mlirCtx->registerActionHandler([](llvm::function_ref<void()> run, const mlir::tracing::Action& action) {
-        const auto* pass = llvm::dyn_cast<mlir::PassExecutionAction>(&action);
-        const auto module =
-            llvm::dyn_cast_if_present<mlir::ModuleOp>(pass != nullptr ? pass->getOp() : nullptr);
-        module ? run_device_pass(run, pass->getPass().getArgument(), module) : run();
-      });
+    if (is_for_device()) reduce_on_main_threads(*mlirModule);
+    watch_passes(*mlirCtx, is_for_device());
     if (has_failed_ || mlir::verify(*mlirModule).failed()) return false;
     if (action == Output::Backend_EmitHLFIR) return true;
     const bool prints = !is_for_device() && prints_on_device(*mlirModule);

@@ -13,7 +13,8 @@ class Module;
 }
 namespace mlir {
 class ModuleOp;
-}
+class Operation;
+}  // namespace mlir
 
 namespace slipway::flang {
 
@@ -28,10 +29,12 @@ struct Notes {
 };
 
 // Between preprocessing and parsing.
-Notes rewrite_directives(Fortran::parser::Parsing& parsing);
+Notes rewrite_directives(Fortran::parser::Parsing& parsing, unsigned version);
 
 // Before Flang's own passes over OpenMP constructs.
+void keep_copies_on_stack(mlir::ModuleOp module);
 void repair_clauses(mlir::ModuleOp module, const Notes& notes);
+void keep_named_procedures(mlir::ModuleOp module);
 void mark_sequential_code(mlir::ModuleOp module);
 void map_data_constructs(mlir::ModuleOp module, const Notes& notes);
 void pass_variables_to_regions(mlir::ModuleOp module, const Notes& notes);
@@ -39,7 +42,11 @@ void pass_variables_to_regions(mlir::ModuleOp module, const Notes& notes);
 // After them.
 void limit_host_teams(mlir::ModuleOp module);
 void repair_reductions(mlir::ModuleOp module);
+void reduce_on_main_threads(mlir::ModuleOp module);
 bool prints_on_device(mlir::ModuleOp module);
+
+// Once Flang has put loops in the place of intrinsic functions.
+void allow_negative_indices(mlir::Operation* function);
 
 // Once Flang has turned `workshare` and array statements into loops.
 void mark_schedules(mlir::ModuleOp module);

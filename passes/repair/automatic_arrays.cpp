@@ -6,6 +6,7 @@
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
+#include "passes/common/calls.h"
 #include "passes/common/kernels.h"
 #include "passes/repair/repairs.h"
 
@@ -111,10 +112,18 @@ void move_automatic(Function& function) {
   PromoteMemToReg(blocks, dominators);
 }
 
+void move_all(Module& module) {
+  for (Function& function : module) move_automatic(function);
+  // Flang takes its temporaries and private allocatables from malloc, and does not look for a failure.
+  for (CallInst* call : calls_in(module, Runtime::malloc)) {
+    IRBuilder<> builder(call);
+    call->replaceAllUsesWith(call_runtime(builder, Runtime::allocate_automatic, {call->getArgOperand(0)}));
+    call->eraseFromParent();
+  }
+}
+
 }  // namespace
 
-const Pass move_automatic_arrays{"slipway-move-automatic-arrays", [](Module& module) {
-                                   for (Function& function : module) move_automatic(function);
-                                 }};
+const Pass move_automatic_arrays{"slipway-move-automatic-arrays", move_all};
 
 }  // namespace slipway::passes

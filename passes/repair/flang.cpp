@@ -2,6 +2,7 @@
 // also calls kernels SPMD whose sequential code has no guards, and drops the schedules and barriers of loops.
 // Our plugin for it has left markers that tell.
 #include <llvm/ADT/BreadthFirstIterator.h>
+#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/IR/CFG.h>
 
 #include "passes/common/calls.h"
@@ -133,6 +134,47 @@ void list_copied_variable(CallInst& call) {
   call.setArgOperand(copy, listed);
 }
 
+void make_generic(Instruction& address) {
+  address.mutateType(PointerType::getUnqual(address.getContext()));
+  for (User* user : make_early_inc_range(address.users()))
+    if (isa<GetElementPtrInst>(user)) {
+      make_generic(*cast<Instruction>(user));
+    } else if (isa<AddrSpaceCastInst>(user)) {
+      user->replaceAllUsesWith(&address);
+      cast<Instruction>(user)->eraseFromParent();
+    }
+}
+
+// For AMD, Flang hands a region some addresses that are relative to one thread's stack.
+void widen_addresses(Function& function) {
+  PointerType* generic = PointerType::getUnqual(function.getContext());
+  const auto is_narrow = [&](const Type* type) { return type->isPointerTy() && type != generic; };
+  const auto widened = [&](Type* type) -> Type* {
+    auto* list = dyn_cast<StructType>(type);
+    if (list == nullptr || !list->isLiteral()) return type;
+    return StructType::get(
+        function.getContext(),
+        map_to_vector(list->elements(), [&](Type* each) { return is_narrow(each) ? generic : each; }),
+        list->isPacked());
+  };
+  SmallVector<Instruction*> accesses;
+  for (Instruction& instruction : instructions(function)) {
+    if (auto* list = dyn_cast<AllocaInst>(&instruction))
+      list->setAllocatedType(widened(list->getAllocatedType()));
+    auto* field = dyn_cast<GetElementPtrInst>(&instruction);
+    if (field == nullptr || widened(field->getSourceElementType()) == field->getSourceElementType()) continue;
+    field->setSourceElementType(widened(field->getSourceElementType()));
+    if (!is_narrow(field->getResultElementType())) continue;
+    field->setResultElementType(generic);
+    for (User* user : field->users()) accesses.push_back(cast<Instruction>(user));
+  }
+  for (Instruction* access : accesses)
+    if (isa<StoreInst>(access))
+      access->setOperand(0, IRBuilder<>(access).CreateAddrSpaceCast(access->getOperand(0), generic));
+    else
+      make_generic(*access);
+}
+
 void suit_kernel(Function& kernel) {
   auto environment = Environment::of(kernel);
   if (!environment) return;
@@ -146,6 +188,7 @@ void suit_kernel(Function& kernel) {
 }
 
 void expand(Module& module) {
+  for_each_definition(module, widen_addresses);
   for_each_definition(module, inline_outlined_regions);
   for (Function& function : module) hoist_variables(function);
   for (CallInst* marker : calls_in(module, Runtime::schedule_marker)) apply_schedule(*marker);

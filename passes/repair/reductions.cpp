@@ -1,6 +1,8 @@
 // A reduction may have any type (OpenMP 5.2 section 5.5.5). The callbacks in which Clang moves values between
 // lanes, warps and teams lose bytes of some, and misalign others. They are written again here, to move bytes
 // whatever the type. Only Clang's combiner is kept. device/reduction.cpp says what each callback must do.
+#include <llvm/IR/DebugInfo.h>
+
 #include "passes/common/kernels.h"
 #include "passes/common/regions.h"
 #include "passes/repair/repairs.h"
@@ -249,11 +251,16 @@ void rewrite(const Plan& plan) {
   if (calls(*plan.reduction.call, Runtime::teams_reduce)) write_record_operations(plan);
 }
 
+void rebuild(Module& module) {
+  // Clang 21's combiners have the source lines of another function, which is invalid once they are inlined.
+  for (Function& function : module)
+    if (function.getSubprogram() == nullptr) stripDebugInfo(function);
+  for (const Runtime id : {Runtime::parallel_reduce, Runtime::teams_reduce})
+    transform_each(calls_in(module, id), decide, rewrite);
+}
+
 }  // namespace
 
-const Pass rebuild_reductions{"slipway-rebuild-reductions", [](Module& module) {
-                                for (const Runtime id : {Runtime::parallel_reduce, Runtime::teams_reduce})
-                                  transform_each(calls_in(module, id), decide, rewrite);
-                              }};
+const Pass rebuild_reductions{"slipway-rebuild-reductions", rebuild};
 
 }  // namespace slipway::passes

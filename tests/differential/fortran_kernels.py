@@ -111,7 +111,7 @@ class Kernels:
         threads = self.for_threads() + self.team_size() if "parallel" in inner else ""
         inside = f"!$omp {inner}{private}{threads}{clauses}\n{self.loop('i', 1, text)}"
         inside += self.count() if "loop" not in outer else ""
-        return f"!$omp target {outer} {target} &\n!$omp {self.for_league()}{clauses} private(i)\n{self.loop('j', 2, inside)}"
+        return f"!$omp target {outer} {target} &\n!$omp private(i){self.for_league()}{clauses}\n{self.loop('j', 2, inside)}"
 
     def sequential_then_parallel(self, target):
         text, private, clauses = self.body()

@@ -13,18 +13,19 @@ program mixed
       integer(c_int), value :: count
     end function
   end interface
-  integer :: value, bins(4), i
+  integer :: value, bins(4)
   !$omp target map(from: value)
   value = scaled(7)
-#ifdef FORMATTED
-  write(*, '(i3)') value
+#ifdef READS
+  read *, value
+#endif
+#ifdef COMPARES
+  !$omp atomic compare
+  if (value == 0) value = 1
 #endif
   !$omp end target
-#ifdef ARRAY_REDUCTION
-  !$omp target teams distribute parallel do reduction(+: bins)
-  do i = 1, 100
-    bins(1 + mod(i, 4)) = bins(1 + mod(i, 4)) + 1
-  end do
+#ifdef STRIDED_MAP
+  !$omp target enter data map(to: bins(1:4:2))
 #endif
   print *, value, sum_on_device(1000)
 end program

@@ -30,11 +30,25 @@ test_fortran_links_with_c() {
   expect 0 "21 499500" ./a.out
 }
 
-test_fortran_names_what_the_device_lacks() {
+test_fortran_refuses_with_the_line_and_a_rewrite() {
   needs flang-22
   cc -O2 --offload-arch=virtual -c "$sources/library.c"
-  expect 1 "needs _FortranAioBeginExternalFormattedOutput" fortran -DFORMATTED "$sources/mixed.F90" library.o
-  expect 1 "cannot reduce an array" fortran -c -DARRAY_REDUCTION "$sources/mixed.F90"
+  expect 1 "needs _FortranAioBeginExternalListInput" fortran -DREADS "$sources/mixed.F90" library.o
+  expect 1 "mixed.F90:[0-9]+.*takes no stride.*target update" fortran -c -DSTRIDED_MAP "$sources/mixed.F90"
+  expect 1 "mixed.F90:[0-9]+.*cannot compile this directive.*critical" fortran -c -DCOMPARES "$sources/mixed.F90"
+}
+
+test_fortran_example_runs_on_the_device() {
+  needs flang-22
+  fortran -fdo-concurrent-to-openmp=device "$here/../../examples/concurrent.f90"
+  LIBOMPTARGET_INFO=16 expect 0 "launch main:15.*launch main:23.*total 10000200000" ./a.out
+}
+
+test_fortran_uses_mpi() {
+  needs flang-22
+  needs mpif90
+  OMPI_FC=$build/bin/slipway-fortran mpif90 --offload-arch=virtual "$sources/ranks.f90"
+  expect 0 "sum 30" mpirun --allow-run-as-root --oversubscribe --mca btl "self,vader" --mca pml ob1 -n 2 ./a.out
 }
 
 test_fortran_builds_for_a_gpu() {
