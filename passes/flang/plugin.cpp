@@ -57,7 +57,7 @@ class Compilation final : public frontend::CodeGenAction {
     if (language.OpenMPVersion == 31) language.OpenMPVersion = 52;
     if (!runPrescan()) return false;
     notes_ = rewrite_directives(getInstance().getParsing(), language.OpenMPVersion);
-    if (notes_.has_workdistribute) prepare_for_workdistribute();
+    if (notes_.has_workdistribute) language.OpenMPVersion = std::max(language.OpenMPVersion, 60U);
     if (!runParse(/*emitMessages=*/false) || !analyse() || !generateRtTypeTables()) return false;
     llvmCtx = std::make_unique<llvm::LLVMContext>();
     lower();
@@ -70,15 +70,6 @@ class Compilation final : public frontend::CodeGenAction {
 
   [[nodiscard]] bool is_for_device() const {
     return getInstance().getInvocation().getLangOpts().OpenMPIsTargetDevice;
-  }
-
-  // It is part of OpenMP 6.0. Flang cuts a region into kernels by the loops that it has made of the
-  // statements, so the host must make the same ones as the device, which always optimises.
-  void prepare_for_workdistribute() const {
-    frontend::CompilerInvocation& options = getInstance().getInvocation();
-    options.getLangOpts().OpenMPVersion = std::max(options.getLangOpts().OpenMPVersion, 60U);
-    options.getCodeGenOpts().OptimizationLevel =
-        std::max<unsigned>(options.getCodeGenOpts().OptimizationLevel, 1);
   }
 
   bool analyse() {
@@ -152,6 +143,7 @@ class Compilation final : public frontend::CodeGenAction {
           passes.addPass(flangomp::createDoConcurrentConversionPass(mapping == Mapping::DCMK_Device));
         }))
       return false;
+    lower_workdistribute(*mlirModule);
     repair_clauses(*mlirModule, notes_);
     if (is_for_device()) {
       keep_named_procedures(*mlirModule);

@@ -33,6 +33,7 @@ Notes rewrite_directives(Fortran::parser::Parsing& parsing, unsigned version);
 
 // Before Flang's own passes over OpenMP constructs.
 void keep_copies_on_stack(mlir::ModuleOp module);
+void lower_workdistribute(mlir::ModuleOp module);
 void repair_clauses(mlir::ModuleOp module, const Notes& notes);
 void keep_named_procedures(mlir::ModuleOp module);
 void mark_sequential_code(mlir::ModuleOp module);

@@ -150,8 +150,12 @@ class Kernels:
                 f"{y}(:, :) = cshift({y}, 1, 2)",
             ]
         )
-        if self.random.random() < 0.5:
-            statement = f"!$omp parallel workshare\n{statement}\n!$omp end parallel workshare"
+        form = self.random.choice(["", "parallel workshare", "teams workdistribute"])
+        if form == "teams workdistribute" and "where" not in statement:
+            more = self.maybe(0.5, f"{y} = mod(int({y}) * factor, 1000)\n")
+            return f"!$omp target {form} {target}\n{statement}\n{more}!$omp end target {form}\n"
+        if form == "parallel workshare":
+            statement = f"!$omp {form}\n{statement}\n!$omp end {form}"
         return f"!$omp target {target}\n{statement}\n!$omp end target\n"
 
     def draw(self, target):

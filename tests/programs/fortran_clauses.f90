@@ -181,12 +181,21 @@ contains
   end function
 
   subroutine distributed_statements()
-    real :: a(300), b(300)
-    b = 2
+    real :: a(0:299), scale
+    real, allocatable :: b(:)
+    allocate(b(300), source=2.0)
     !$omp target teams workdistribute
     a = 3 * b + 1
+    b = a - b
     !$omp end target teams workdistribute
-    call check(all(a == 7), 'workdistribute')
+    call check(all(a == 7) .and. all(b == 5), 'workdistribute, element by element')
+    a(0) = 1
+    !$omp target teams workdistribute
+    scale = 2
+    a(1:) = scale * a(:298)
+    b = a / maxval(a)
+    !$omp end target teams workdistribute
+    call check(a(1) == 2 .and. all(b(3:) == 1), 'workdistribute, with elements that depend on others')
   end subroutine
 end module
 
