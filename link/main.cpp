@@ -119,6 +119,8 @@ void link(Request request, const std::string& own_folder) {
   if (is_nvidia && (target.is_virtual || target.features.empty())) target.features = {"+ptx80"};
   if (!is_nvidia && target.is_virtual)
     request.llvm_options.emplace_back("-amdgpu-enable-lower-module-lds=false");
+  // Clang 20 asks for what is now always done.
+  std::erase(request.llvm_options, "--nvptx-lower-global-ctor-dtor");
   const auto options =
       to_vector(map_range(request.llvm_options, [](const auto& each) { return each.c_str(); }));
   cl::ParseCommandLineOptions(static_cast<int>(options.size()), options.data());

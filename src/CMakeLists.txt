@@ -57,8 +57,6 @@ add_library(slipway_core STATIC
 find_package(nlohmann_json REQUIRED)
 # For omp-tools.h, whichever compiler builds us.
 target_compile_options(slipway_core PUBLIC -idirafter ${SLIPWAY_OPENMP_HEADERS})
-target_precompile_headers(slipway_core PRIVATE <absl/container/btree_map.h> <absl/container/inlined_vector.h>
-                          <algorithm> <chrono> <expected> <format> <mutex> <thread>)
 find_library(SLIPWAY_FFI NAMES libffi_pic.a libffi.a REQUIRED)
 target_link_libraries(slipway_core PUBLIC slipway_base PRIVATE ${SLIPWAY_FFI} nlohmann_json::nlohmann_json)
 
@@ -80,7 +78,11 @@ add_library(omptarget SHARED
 # Linking libomp gives our calls its symbol versions, so that a libgomp in the process cannot take them, and makes it
 # outlive us at exit.
 target_link_libraries(omptarget PRIVATE slipway_core ${SLIPWAY_LIBOMP})
-target_precompile_headers(omptarget REUSE_FROM slipway_core)
+if(NOT CMAKE_UNITY_BUILD)
+  target_precompile_headers(slipway_core PRIVATE <absl/container/btree_map.h> <absl/container/inlined_vector.h>
+                            <algorithm> <chrono> <expected> <format> <mutex> <thread>)
+  target_precompile_headers(omptarget REUSE_FROM slipway_core)
+endif()
 # The library has threads and process state, so dlclose must leave it loaded. Binding a symbol late could take the
 # loader's lock.
 target_link_options(omptarget PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/abi/exports.map

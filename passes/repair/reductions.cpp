@@ -255,8 +255,14 @@ void rebuild(Module& module) {
   // Clang 21's combiners have the source lines of another function, which is invalid once they are inlined.
   for (Function& function : module)
     if (function.getSubprogram() == nullptr) stripDebugInfo(function);
-  for (const Runtime id : {Runtime::parallel_reduce, Runtime::teams_reduce})
+  for (const Runtime id : {Runtime::parallel_reduce, Runtime::teams_reduce}) {
+    // And these calls have no line, which whatever is inlined there needs.
+    for (CallInst* call : calls_in(module, id))
+      if (DISubprogram* scope = call->getFunction()->getSubprogram();
+          scope != nullptr && !call->getDebugLoc())
+        call->setDebugLoc(DILocation::get(module.getContext(), 0, 0, scope));
     transform_each(calls_in(module, id), decide, rewrite);
+  }
 }
 
 }  // namespace

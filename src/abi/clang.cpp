@@ -37,7 +37,7 @@ constexpr std::uint16_t openmp_language = 1;
 constexpr std::uint32_t indirect_entry = 0x8;
 constexpr std::uint32_t requires_entry = 0x10;
 constexpr std::uint32_t vtable_entry = 0x20;
-constexpr std::uint64_t requires_unified_memory = 0x8;
+constexpr std::uint64_t unified_memory_flag = 0x8;
 constexpr std::int64_t non_contiguous = std::int64_t{1} << 44;
 
 Error unknown_version(std::string_view what) {
@@ -49,7 +49,7 @@ Error unknown_version(std::string_view what) {
 template <class Entry>
 void add_entry(const Entry& entry, launch::Program& program) {
   if ((entry.flags & requires_entry) != 0) {
-    program.requires_unified_memory |= (entry.data & requires_unified_memory) != 0;
+    program.requires_unified_memory |= (entry.data & unified_memory_flag) != 0;
     return;
   }
   if ((entry.flags & vtable_entry) != 0) return;

@@ -12,7 +12,6 @@ namespace slipway::abi {
 namespace {
 
 using mapping::Strides;
-using protocol::fortran::Descriptor;
 using protocol::fortran::Section;
 
 // A construct may read its items late, or never, so each layout is kept for good, once.
@@ -43,7 +42,7 @@ class Layouts {
   std::deque<Strides> layouts_;
 };
 
-void locate(const Descriptor& array, const std::int64_t* bounds, Section& section) {
+void locate(const protocol::fortran::Descriptor& array, const std::int64_t* bounds, Section& section) {
   Strides strides{array.element_bytes};
   std::size_t dense_bytes = array.element_bytes;
   for (int axis = array.rank - 1; axis >= 0; --axis) {
@@ -76,8 +75,8 @@ void find_strides(mapping::MapItem& item) {
 extern "C" {
 
 // Only as much of the result exists as holds a descriptor of `bytes`.
-void __tgt_slipway_locate(const Descriptor* array, const std::int64_t* bounds, std::size_t bytes,
-                          Section* section) {
+void __tgt_slipway_locate(const protocol::fortran::Descriptor* array, const std::int64_t* bounds,
+                          std::size_t bytes, Section* section) {
   std::memset(section, 0, offsetof(Section, array) + bytes);
   if (array == nullptr) return;
   std::memcpy(&section->array, array, std::min(bytes, array->own_bytes()));

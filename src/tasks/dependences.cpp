@@ -5,14 +5,14 @@
 namespace slipway::tasks {
 namespace {
 
-bool is_done(const std::shared_ptr<Task>& task) { return !task || task->state == Task::State::done; }
+bool has_finished(const std::shared_ptr<Task>& task) { return !task || task->state == Task::State::done; }
 
 }  // namespace
 
 Uses Dependences::add(const std::shared_ptr<Task>& task, bool has_other_tasks) {
   if (users_.size() >= next_sweep_) drop_idle_addresses();
   const auto follow = [&](const std::shared_ptr<Task>& earlier) {
-    if (is_done(earlier) || (!earlier->successors.empty() && earlier->successors.back() == task)) return;
+    if (has_finished(earlier) || (!earlier->successors.empty() && earlier->successors.back() == task)) return;
     earlier->successors.push_back(task);
     task->predecessors.push_back(earlier);
   };
@@ -32,7 +32,7 @@ Uses Dependences::add(const std::shared_ptr<Task>& task, bool has_other_tasks) {
       writer = task;
     } else {
       if (readers.size() == readers.capacity()) {
-        readers.erase(std::ranges::remove_if(readers, is_done).begin(), readers.end());
+        readers.erase(std::ranges::remove_if(readers, has_finished).begin(), readers.end());
         readers.reserve(2 * readers.size());
       }
       readers.push_back(task);
@@ -51,7 +51,7 @@ void Dependences::forget_all() {
 
 void Dependences::drop_idle_addresses() {
   std::erase_if(users_, [](const auto& entry) {
-    return is_done(entry.second.writer) && std::ranges::all_of(entry.second.readers, is_done);
+    return has_finished(entry.second.writer) && std::ranges::all_of(entry.second.readers, has_finished);
   });
   next_sweep_ = std::max(least_kept, 2 * users_.size());
 }

@@ -77,7 +77,7 @@ void task_loops() {
     for (int i = 0; i < opaque(0); ++i) ++sum;
   }
   // Clang 19 drops the strict modifier.
-  CHECK(tasks[0] == 7 && tasks[1] == (__clang_major__ >= 22 ? 4 : 3) && tasks[2] == 3 && last == 2 &&
+  CHECK(tasks[0] == 7 && tasks[1] == (__clang_major__ >= 20 ? 4 : 3) && tasks[2] == 3 && last == 2 &&
         sum == 2550);
 }
 

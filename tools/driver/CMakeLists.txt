@@ -5,12 +5,11 @@ foreach(library clangOptions LLVMOption LLVMSupport LLVMDemangle)
   list(APPEND llvm_parts ${SLIPWAY_LLVM_PREFIX_22}/lib/lib${library}.a)
 endforeach()
 target_link_libraries(slipway-cc PRIVATE slipway_llvm_22 ${llvm_parts} ${CMAKE_DL_LIBS} Threads::Threads)
-target_precompile_headers(slipway-cc PRIVATE <clang/Options/Options.h> <llvm/ADT/StringExtras.h> <format> <map> <set>)
 execute_process(COMMAND ${SLIPWAY_LLVM_PREFIX_22}/bin/clang-22 -print-target-triple OUTPUT_VARIABLE triple OUTPUT_STRIP_TRAILING_WHITESPACE)
 target_compile_definitions(slipway-cc PRIVATE SLIPWAY_HOST_TRIPLE="${triple}")
 target_compile_options(slipway-cc PRIVATE -O0)
 target_link_options(slipway-cc PRIVATE -static-libstdc++ LINKER:--gc-sections)
-set_target_properties(slipway-cc PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${SLIPWAY_BIN_DIR})
+set_target_properties(slipway-cc PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 RUNTIME_OUTPUT_DIRECTORY ${SLIPWAY_BIN_DIR})
 set_property(GLOBAL APPEND PROPERTY slipway_plugins slipway-cc)
 
 # Copies, so that a user's own link to one still tells the language.

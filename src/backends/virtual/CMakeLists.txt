@@ -1,6 +1,8 @@
 # The part that rewrites bitcode spends its time inside LLVM, so optimising it would only slow our build.
 set(unoptimised compiler.cpp intrinsics.cpp math.cpp math_exact.cpp rewriter.cpp)
-set_source_files_properties(${unoptimised} PROPERTIES COMPILE_OPTIONS -O0)
+if(NOT CMAKE_UNITY_BUILD)
+  set_source_files_properties(${unoptimised} PROPERTIES COMPILE_OPTIONS -O0)
+endif()
 
 add_library(slipway-virtual MODULE
   ${unoptimised} collectives.cpp device.cpp hooks.cpp memory.cpp print.cpp team.cpp watchdog.cpp)

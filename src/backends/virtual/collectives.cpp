@@ -37,7 +37,7 @@ std::uint64_t lanes_with(std::span<const Thread> warp, const Thread& leader) {
   });
 }
 
-const char* activity(const Thread& thread) {
+const char* activity_of(const Thread& thread) {
   switch (thread.state) {
     case State::at_barrier:
       return "wait at a barrier";
@@ -173,11 +173,11 @@ std::string Team::describe_threads() const {
   std::size_t lines = 0;
   for (auto first = threads_.begin(); first != threads_.end() && lines < most_lines; ++lines) {
     const auto end = std::find_if(first, threads_.end(), [&](const Thread& thread) {
-      return activity(thread) != activity(*first) ||
+      return activity_of(thread) != activity_of(*first) ||
              (thread.state != State::exited && thread.position != first->position);
     });
     const std::string source = first->state == State::exited ? "" : source_of(*first);
-    text += text::format("\n  threads {} to {} {}{}{}", first->number, end[-1].number, activity(*first),
+    text += text::format("\n  threads {} to {} {}{}{}", first->number, end[-1].number, activity_of(*first),
                          source.empty() ? "" : " at ", source);
     first = end;
   }
