@@ -165,6 +165,7 @@ class Compilation final : public frontend::CodeGenAction {
     generateLLVMIR();
     if (!llvmModule || has_failed_) return false;
     share_loops_within_team(*llvmModule);
+    name_places(*llvmModule);
     if (prints) register_output(*llvmModule);
     return true;
   }

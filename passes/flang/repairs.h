@@ -55,6 +55,7 @@ void simplify_assignments(mlir::ModuleOp module);
 
 // On the host's LLVM IR.
 void share_loops_within_team(llvm::Module& module);
+void name_places(llvm::Module& module);
 void register_output(llvm::Module& module);
 
 }  // namespace slipway::flang
