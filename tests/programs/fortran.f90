@@ -1,5 +1,5 @@
 ! Fortran's constructs, arrays and statements on the device. An argument names a case that fails.
-!! gpus | | ok: thread 3 of 100% 1.5 T \(1,-2\) 7 8 9
+!! gpus | | ok: thread 3 of 100% 1.5 T \(1\.,-2\.\) 7 8 9
 !! virtual | SLIPWAY_VIRTUAL_SEED=1 | ok
 !! gpus | stop | fails: main:[0-9]+ .*ERROR STOP -12
 !! gpus | overlap | fails: 'lonely[^']*' at .* partly overlaps

@@ -41,7 +41,7 @@ test_fortran_refuses_with_the_line_and_a_rewrite() {
 test_fortran_example_runs_on_the_device() {
   needs flang-22
   fortran -fdo-concurrent-to-openmp=device "$here/../../examples/concurrent.f90"
-  LIBOMPTARGET_INFO=16 expect 0 "launch main:15.*launch main:23.*total 10000200000" ./a.out
+  LIBOMPTARGET_INFO=16 expect 0 "launch [^ ]*_l15 .*_l19 .*_l23 .*total 10000200000" ./a.out
   SLIPWAY_PROFILE=1 expect 0 "main:14 +target data entry" ./a.out
 }
 
