@@ -13,6 +13,7 @@ using namespace llvm;
 
 constexpr std::array all{&retire_openmp_opt,
                          &copy_struct_arguments,
+                         &keep_allocated_locals_private,
                          &rebuild_reductions,
                          &expand_flang_constructs,
                          &move_automatic_arrays,
@@ -37,7 +38,7 @@ constexpr std::array all{&retire_openmp_opt,
 
 void before_compiling(ModulePassManager& passes, OptimizationLevel) {
   passes.addPass(Steps({&retire_openmp_opt}, is_any_module));
-  passes.addPass(Steps({&copy_struct_arguments, &rebuild_reductions}));
+  passes.addPass(Steps({&copy_struct_arguments, &keep_allocated_locals_private, &rebuild_reductions}));
   passes.addPass(Steps({&expand_flang_constructs}, is_flang_gpu_module));
   passes.addPass(SplitFlangStructures());
   passes.addPass(Steps({&move_automatic_arrays}, is_flang_gpu_module));

@@ -9,6 +9,7 @@ namespace slipway::passes {
 // In plugin.cpp's order.
 extern const Pass retire_openmp_opt;
 extern const Pass copy_struct_arguments;
+extern const Pass keep_allocated_locals_private;
 extern const Pass rebuild_reductions;
 extern const Pass expand_flang_constructs;
 extern const Pass move_automatic_arrays;

@@ -319,11 +319,29 @@ void mapped_struct_is_passed_by_value() {
   CHECK(sum == 21);
 }
 
+void allocated_variables_are_private() {
+  int seed = opaque(23);
+  int own[4] = {};
+#pragma omp target uses_allocators(omp_const_mem_alloc, omp_large_cap_mem_alloc) \
+    allocate(omp_const_mem_alloc : seed) firstprivate(seed)
+  {
+    int mine = 0;
+#pragma omp parallel num_threads(4) private(mine) allocate(omp_large_cap_mem_alloc : mine)
+    {
+      mine = seed + omp_get_thread_num();
+#pragma omp barrier
+      own[omp_get_thread_num()] = mine;
+    }
+  }
+  CHECK(own[0] == 23 && own[3] == 26);
+}
+
 }  // namespace
 
-TEST_MAIN(CASE(simd_lanes_do_not_share_an_array), CASE(mapped_struct_is_passed_by_value), CASE(scans),
-          CASE(scalars_are_shared_inside_target), CASE(deferred_firstprivates),
-          CASE(nowait_with_false_argument), CASE(closures_that_hold_this), CASE(lambda_numbering),
-          CASE(region_in_generic_lambda), CASE(sections_known_at_run_time), CASE(strided_update_with_mapper),
-          CASE(conditional_lastprivate), CASE(simd_reduction_through_references),
-          CASE(reductions_of_awkward_types), CASE(packed_reduction), CASE(teams_loop_around_region))
+TEST_MAIN(CASE(allocated_variables_are_private), CASE(simd_lanes_do_not_share_an_array),
+          CASE(mapped_struct_is_passed_by_value), CASE(scans), CASE(scalars_are_shared_inside_target),
+          CASE(deferred_firstprivates), CASE(nowait_with_false_argument), CASE(closures_that_hold_this),
+          CASE(lambda_numbering), CASE(region_in_generic_lambda), CASE(sections_known_at_run_time),
+          CASE(strided_update_with_mapper), CASE(conditional_lastprivate),
+          CASE(simd_reduction_through_references), CASE(reductions_of_awkward_types), CASE(packed_reduction),
+          CASE(teams_loop_around_region))
