@@ -1,6 +1,7 @@
 // An allocator chooses where a variable lies, and each thread that declares it still has its own (OpenMP 5.2
 // sections 6.5 and 6.6). Under the constant, large-capacity and contention-group allocators, Clang makes one
 // global for all threads, and stores to the first kind are lost. These become plain locals.
+#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/IR/ReplaceConstant.h>
 
 #include "passes/common/kernels.h"
@@ -23,7 +24,7 @@ void make_local(GlobalVariable& variable) {
   const auto function_of = [](User* user) {
     return isa<Instruction>(user) ? cast<Instruction>(user)->getFunction() : nullptr;
   };
-  if (variable.use_empty() || !all_equal(map_range(variable.users(), function_of)) ||
+  if (variable.use_empty() || !all_equal(map_to_vector(variable.users(), function_of)) ||
       function_of(variable.user_back()) == nullptr)
     return;
   AllocaInst* local = add_local(*function_of(variable.user_back()), variable.getValueType());
