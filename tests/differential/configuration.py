@@ -27,7 +27,8 @@ class Configuration:
         # Optimising the host's versions of the kernels, which never run, would take a quarter of the time.
         for_host = ["-Xarch_host", "-O0"] * (program.wrapper != "slipway-fortran")
         commands = [
-            [*start, *options, *for_host, "-c", name] for name, options in zip(files, self.steps, strict=False)
+            [*start, *options, *for_host, "-c", name]
+            for name, options in zip(files, self.steps, strict=False)
         ]
         objects = [str(Path(name).with_suffix(".o")) for name in files]
         return [*commands, [*start, *self.steps[-1], *objects, *LIBRARIES, "-o", "device"]]

@@ -96,7 +96,10 @@ def with_data(random, kernels, x, y):
         return kernels.draw(" if(target: rows < 0)") + kernels.maybe(1, kernels.draw(""))
     clause = f" {maps}" * (way == "stated")
     waits = random.random() < 0.15
-    text = "".join(kernels.maybe(1, kernels.draw(clause + " nowait" * waits) + "!$omp taskwait\n" * waits) for _ in range(2))
+    text = "".join(
+        kernels.maybe(1, kernels.draw(clause + " nowait" * waits) + "!$omp taskwait\n" * waits)
+        for _ in range(2)
+    )
     if way == "region":
         return f"!$omp target data {maps}\n{text}!$omp end target data\n"
     if way == "entered":
@@ -115,7 +118,13 @@ def with_updates(random, kernels, y):
         for axis in (1, 2):
             lower, upper = f"lbound({y}, {axis})", f"ubound({y}, {axis})"
             step = random.choice(["", "", ":2", ":factor"])
-            choices = [f"{lower} + 1:{upper}{step}", f"{lower}:{upper} - 1{step}", f"{upper}:{lower}:-2", ":", upper]
+            choices = [
+                f"{lower} + 1:{upper}{step}",
+                f"{lower}:{upper} - 1{step}",
+                f"{upper}:{lower}:-2",
+                ":",
+                upper,
+            ]
             subscripts.append(random.choice(choices))
         return f"({', '.join(subscripts)})"
 
@@ -138,7 +147,9 @@ def generate(seed, number):
     rows, columns = (random.choice([1, 2, 7, 33, 40]) for _ in range(2))
     x, y = arrays = [draw_array(random, name, rows, columns, number) for name in "xy"]
     kernels = Kernels(random, x.name, y.name)
-    work = with_updates(random, kernels, y.name) if random.random() < 0.15 else with_data(random, kernels, x, y)
+    work = (
+        with_updates(random, kernels, y.name) if random.random() < 0.15 else with_data(random, kernels, x, y)
+    )
 
     def each(field, separator="\n"):
         return "".join(getattr(array, field) + separator for array in arrays if getattr(array, field))
@@ -176,7 +187,9 @@ class FortranProgram:
     def sources(self):
         main = "".join(tree.render(text, self.dropped) for text in self.texts()) + MAIN.format(
             uses="".join(f"use m{case.number}\n" for case in self.cases),
-            calls="".join(f"if (skipped <= {at}) call case_{case.number}()\n" for at, case in enumerate(self.cases)),
+            calls="".join(
+                f"if (skipped <= {at}) call case_{case.number}()\n" for at, case in enumerate(self.cases)
+            ),
         )
         if not self.has_second_file:
             return {"main.F90": SUPPORT + main}

@@ -49,7 +49,9 @@ def draw_array(random, name, rows, columns, number):
 
     def allocatable():
         declaration = f"{kind}, allocatable :: {name}(:, :)"
-        return Array(**passed, in_caller=declaration, setup=f"allocate({name}{shape})", in_procedure=declaration)
+        return Array(
+            **passed, in_caller=declaration, setup=f"allocate({name}{shape})", in_procedure=declaration
+        )
 
     def pointer():
         declaration = f"{kind}, pointer :: {name}(:, :)"

@@ -15,7 +15,12 @@ REDUCTIONS = {
     "few": ("integer :: few(0:3)", "1", "+", "few(mod(value, 4)) = few(mod(value, 4)) + 1"),
     "peaks": ("real(8) :: peaks(2, 2)", "0", "max", "peaks(:, 1) = max(peaks(:, 1), real(value, 8))"),
     "many": ("integer :: many(40)", "2", "+", "many(1 + mod(value, 40)) = many(1 + mod(value, 40)) + 1"),
-    "grown": ("integer(8), allocatable :: grown(:)", "[1, 2, 3]", "max", "grown(2) = max(grown(2), 1_8 * value)"),
+    "grown": (
+        "integer(8), allocatable :: grown(:)",
+        "[1, 2, 3]",
+        "max",
+        "grown(2) = max(grown(2), 1_8 * value)",
+    ),
 }
 
 VARIABLES = "\n".join(
@@ -25,8 +30,9 @@ VARIABLES = "\n".join(
         *(declaration for declaration, *_ in REDUCTIONS.values()),
     ]
 )
-FIRST_VALUES = "last = -1; visits = 0; seen = 0; factor = 3; table = [5, 7, 11, 13]; word = 'abc'\n" + "\n".join(
-    f"{name} = {value}" for name, (_, value, *_) in REDUCTIONS.items()
+FIRST_VALUES = (
+    "last = -1; visits = 0; seen = 0; factor = 3; table = [5, 7, 11, 13]; word = 'abc'\n"
+    + "\n".join(f"{name} = {value}" for name, (_, value, *_) in REDUCTIONS.items())
 )
 RESULTS = "[real(8) :: last, visits, seen, total, weight, aimag(phase), real(phase), least, bits, &\n" + (
     "merge(1, 0, every), few, peaks, many, grown]"
@@ -43,7 +49,9 @@ class Kernels:
 
     def loop(self, index, axis, body):
         lower, upper = f"lbound({self.y}, {axis})", f"ubound({self.y}, {axis})"
-        bounds = self.random.choice([f"{lower}, {upper}"] * 3 + [f"{upper}, {lower}, -1", f"{lower}, {upper}, 2"])
+        bounds = self.random.choice(
+            [f"{lower}, {upper}"] * 3 + [f"{upper}, {lower}, -1", f"{lower}, {upper}, 2"]
+        )
         return f"do {index} = {bounds}\n{body}end do\n"
 
     def body(self, may_reduce=True, may_keep_last=False):
@@ -53,7 +61,9 @@ class Kernels:
         text = f"value = abs(int({x}({at[0]}, &\n{at[1]})) + 7 * i + j)\n"
         text += self.maybe(0.3, "value = value + table(1 + mod(value, 4)) * factor\n")
         text += self.maybe(0.15, "value = value + index(word, 'c') + iachar(word(2:2))\n")
-        text += self.maybe(0.25, f"value = value + {self.random.choice(['ramp', 'shuffled'])}(1 + mod(value, 300))\n")
+        text += self.maybe(
+            0.25, f"value = value + {self.random.choice(['ramp', 'shuffled'])}(1 + mod(value, 300))\n"
+        )
         text += self.maybe(0.2, "call bump(value, j)\n")
         private, clauses = " private(value)", ""
         for name, statement in (
@@ -92,7 +102,9 @@ class Kernels:
 
     def combined(self, target):
         forms = ["teams distribute parallel do"] * 3 + ["teams distribute parallel do simd", "teams loop"]
-        form = self.random.choice([*forms, "parallel do", "teams distribute", "teams distribute simd", "simd"])
+        form = self.random.choice(
+            [*forms, "parallel do", "teams distribute", "teams distribute simd", "simd"]
+        )
         collapses = self.random.random() < 0.6
         text, private, clauses = self.body(may_keep_last="loop" not in form)
         clauses += self.for_teams() if "distribute" in form else self.for_league() if "teams" in form else ""
@@ -104,8 +116,15 @@ class Kernels:
 
     def nested(self, target):
         outer, inner = self.random.choice(
-            [("teams distribute", each) for each in ("parallel do", "parallel do", "simd", "parallel do simd")]
-            + [("teams distribute parallel do", "simd"), ("teams loop", "loop"), ("teams loop", "parallel do")]
+            [
+                ("teams distribute", each)
+                for each in ("parallel do", "parallel do", "simd", "parallel do simd")
+            ]
+            + [
+                ("teams distribute parallel do", "simd"),
+                ("teams loop", "loop"),
+                ("teams loop", "parallel do"),
+            ]
         )
         text, private, clauses = self.body()
         threads = self.for_threads() + self.team_size() if "parallel" in inner else ""
@@ -131,7 +150,9 @@ class Kernels:
         mirrored = f"{y}(lbound({y}, 1), lbound({y}, 2) + ubound({y}, 2) - j)"
         second = self.loop("j", 2, f"!$omp atomic\nseen = seen + int({mirrored}) * j\n")
         single = "!$omp single\nvalue = seen\nvisits = visits + 1\n!$omp end single copyprivate(value)\n"
-        ordered = self.loop("j", 2, "!$omp ordered\nlast = mod(3 * last + j + value, 1009)\n!$omp end ordered\n")
+        ordered = self.loop(
+            "j", 2, "!$omp ordered\nlast = mod(3 * last + j + value, 1009)\n!$omp end ordered\n"
+        )
         return (
             f"!$omp target {target} map(seen, last) &\n!$omp map({', '.join(REDUCTIONS)})\n"
             f"!$omp parallel{self.team_size()}{private}\n!$omp do{self.for_threads()}{clauses}\n{first}"
