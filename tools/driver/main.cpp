@@ -75,8 +75,9 @@ class Driver {
 
   Words make_command(bool is_only_shown) {
     Inputs inputs = inputs_of(line_);
-    // Build systems ask the compiler about itself.
-    if (!inputs.has_any && !is_only_shown) {
+    // Build systems ask the compiler about itself, and Meson about its linker.
+    const bool asks_linker = inputs.sources.empty() && std::ranges::contains(line_.words(), "-Wl,--version");
+    if ((!inputs.has_any || asks_linker) && !is_only_shown) {
       Words command = tools_.compiler;
       command.append_range(line_.words());
       return command;

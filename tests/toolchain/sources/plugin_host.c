@@ -14,5 +14,5 @@ int main(int count, char** arguments) {
   ++threads;
   void* plugin = dlopen("./plugin.so", RTLD_NOW | RTLD_LOCAL);
   if (plugin == NULL || threads == 0) return 2;
-  ((void (*)(typeof(in_task)*))dlsym(plugin, "work"))(count > 1 ? in_task : NULL);
+  ((void (*)(typeof(in_task)*))dlsym(plugin, "work"))(count > 1 ? in_task : nullptr);
 }

@@ -84,6 +84,10 @@ test_only_code_that_offloads_needs_an_architecture() {
   expect 1 "source offloads.*no GPU" "$build/bin/slipway-fortran" -c "$sources/mixed.F90"
 }
 
+test_linker_tells_its_version() {
+  expect 0 "GNU ld" cc --offload-arch=virtual -Wl,--version
+}
+
 test_what_cannot_work_is_refused() {
   cc --offload-arch=virtual -E "$program" -o saved.i
   expect 1 "slipway-cc: error: .*preprocessed source" cc --offload-arch=virtual saved.i
