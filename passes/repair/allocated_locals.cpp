@@ -28,7 +28,8 @@ void make_local(GlobalVariable& variable) {
       function_of(variable.user_back()) == nullptr)
     return;
   AllocaInst* local = add_local(*function_of(variable.user_back()), variable.getValueType());
-  local->setAlignment(std::max(local->getAlign(), variable.getAlign().valueOrOne()));
+  // Clang has dropped any `align` clause, so the local gets as much as the device gives an allocation.
+  local->setAlignment(std::max(Align(256), variable.getAlign().valueOrOne()));
   IRBuilder<> builder(local->getNextNode());
   Value* address = builder.CreateAddrSpaceCast(local, builder.getPtrTy());
   // Clang reaches the others through casts.

@@ -8,7 +8,7 @@ build_plugin() {
 
 test_program_with_libomp() {
   build_plugin
-  clang-22 -fopenmp "$sources/plugin_host.c" -L"$library" -Wl,-rpath,"$library"
+  clang-22 -std=gnu23 -fopenmp "$sources/plugin_host.c" -L"$library" -Wl,-rpath,"$library"
   expect 0 "^1 device, host 1, value 9, seen 15$" timeout 20 ./a.out with-tasks
 }
 
